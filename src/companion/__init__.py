@@ -1,0 +1,26 @@
+"""Sparse learners and the risk bounds that certify them."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line starts without NumPy, Numba or scikit-learn.
+_HOMES = {
+    "SCM": "scm",
+    "BSCM": "scm",
+}
+_MODULES = ("bounds", "datasets")
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"companion.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"companion.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'companion' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

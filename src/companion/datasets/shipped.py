@@ -1,0 +1,96 @@
+"""Readers for the files in ``data/``."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from companion._errors import unknown
+from companion._paths import DATA
+
+
+class Corpus(NamedTuple):
+    """Word counts of aligned verses: one row per verse, one column per word."""
+
+    english: sparse.csr_matrix
+    spanish: sparse.csr_matrix
+    english_words: np.ndarray
+    spanish_words: np.ndarray
+    references: np.ndarray
+
+
+def _files() -> dict[str, Path]:
+    found = sorted([*DATA.glob("*.csv.gz"), *DATA.glob("*.npz")])
+    return {file.name.split(".")[0]: file for file in found}
+
+
+def _file(name: str) -> Path:
+    files = _files()
+    if name not in files:
+        raise unknown("data set", name, files)
+    return files[name]
+
+
+def names() -> list[str]:
+    """The names that `load` accepts."""
+    return list(_files())
+
+
+def load(name: str) -> tuple[Any, Any]:
+    """Load a shipped data set as ``X, y``.
+
+    Features are unscaled floats; a categorical one holds the alphabetical rank of its level.
+    Class labels are +1 and -1. For ``"boston"``, `y` is the house price, and for
+    ``"english-spanish"`` the pair is two sparse matrices of word counts.
+
+    Examples
+    --------
+    >>> X, y = load("votes")
+    >>> X.shape, int((y == 1).sum())
+    ((52, 16), 18)
+    """
+    file = _file(name)
+    if name == "english-spanish":
+        return corpus()[:2]
+    if file.suffix == ".npz":
+        with np.load(file) as arrays:
+            return arrays["X"].astype(float), arrays["y"].astype(int)
+    table = pd.read_csv(file, keep_default_na=False, float_precision="round_trip")
+    y = table.pop("target").to_numpy(copy=True)
+    for column in table.select_dtypes(exclude="number"):
+        table[column] = pd.factorize(table[column], sort=True)[0]
+    return np.array(table, dtype=float, order="C"), y
+
+
+def feature_names(name: str) -> list[str]:
+    """The names of the columns of ``load(name)[0]``."""
+    file = _file(name)
+    if name == "english-spanish":
+        return corpus().english_words.tolist()
+    if file.suffix == ".npz":
+        return [f"pixel {i}" for i in range(784)]
+    return list(pd.read_csv(file, nrows=0).columns[:-1])
+
+
+def corpus() -> Corpus:
+    """The English-Spanish counts, with their vocabularies and each verse's reference."""
+    with np.load(_file("english-spanish")) as arrays:
+        english, spanish = (
+            sparse.csr_matrix(
+                tuple(arrays[f"{language}_{part}"] for part in ("counts", "indices", "indptr")),
+                dtype=float,
+            )
+            for language in ("english", "spanish")
+        )
+        words = arrays["english_words"], arrays["spanish_words"]
+        return Corpus(english, spanish, *words, arrays["references"].astype(str))
+
+
+def published(name: str) -> pd.DataFrame:
+    """A printed table, errata included, such as ``"thesis_table_3_9"`` or ``"slides_results"``."""
+    files = {file.stem: file for file in sorted((DATA / "published").glob("*.csv"))}
+    if name not in files:
+        raise unknown("printed table", name, files)
+    return pd.read_csv(files[name], dtype={"table": str, "theorem": str})
