@@ -1,0 +1,47 @@
+"""Risk bounds, as compiled functions of counts that broadcast over arrays.
+
+Each holds with probability at least ``1 - delta`` over the draw of the sample. Impossible counts
+raise a ValueError that names them. Numbers in the names are those of the thesis.
+"""
+
+from companion.bounds.classical import (
+    remark_2_1,
+    theorem_2_1,
+    theorem_2_2,
+    theorem_2_3,
+    theorem_2_4,
+)
+from companion.bounds.scm import (
+    class_shares,
+    incorrect_bound,
+    theorem_3_1,
+    theorem_3_2,
+    theorem_3_3_n,
+    theorem_3_3_p,
+    theorem_3_4,
+    theorem_3_4_from_eps,
+    theorem_3_5,
+    theorem_3_5_from_eps,
+)
+from companion.bounds.tails import binomial_tail, binomial_tail_inverse, zeta
+
+__all__ = [
+    "binomial_tail",
+    "binomial_tail_inverse",
+    "class_shares",
+    "incorrect_bound",
+    "remark_2_1",
+    "theorem_2_1",
+    "theorem_2_2",
+    "theorem_2_3",
+    "theorem_2_4",
+    "theorem_3_1",
+    "theorem_3_2",
+    "theorem_3_3_n",
+    "theorem_3_3_p",
+    "theorem_3_4",
+    "theorem_3_4_from_eps",
+    "theorem_3_5",
+    "theorem_3_5_from_eps",
+    "zeta",
+]
