@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: book test lint benchmarks clean
+
+book: .venv/installed
+	$(BIN)/companion build
+
+test: lint
+	$(BIN)/companion build
+	$(BIN)/pytest -q
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --exclude '*.md' .
+	$(BIN)/python tests/lint_chapters.py
+	$(BIN)/mypy
+
+benchmarks: .venv/installed
+	$(BIN)/python -m benchmarks.run
+
+clean:
+	rm -rf _build
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Python 3.11 or later is needed: run make PYTHON=/path/to/python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,20 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Foundations
+    chapters:
+      - file: book/foundations/compression
+  - caption: Reference
+    chapters:
+      - file: book/reference/scoreboard
+      - file: book/reference/errata
+      - file: book/reference/notation
+      - file: book/reference/commands
+      - file: book/reference/api
+        sections:
+          - file: book/reference/api/bounds
+          - file: book/reference/api/datasets
+          - file: book/reference/api/page
+      - file: book/reference/data
+      - file: book/reference/performance
+      - file: book/reference/bibliography

@@ -1,0 +1,1 @@
+"""From chapter sources to a site: parameters, papermill, the cache and rendering."""

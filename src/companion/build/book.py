@@ -1,0 +1,88 @@
+"""The book's sources: where they are, and which of its pages are chapters."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from companion._errors import UsageError, unknown
+from companion._paths import SHIPPED
+from companion.build.parameters import Parameter, read_cell
+
+_CELL = re.compile(r"^```\{code-cell\}.*\n:tags: \[parameters\]\n((?s:.*?))^```", re.M)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A page with code. `doc` is its path in the table of contents, without a suffix."""
+
+    doc: str
+    source: str
+
+    @property
+    def name(self) -> str:
+        return self.doc.rsplit("/", 1)[-1]
+
+    @property
+    def title(self) -> str:
+        heading = re.search(r"^# (.+)", self.source, re.M)
+        return heading[1] if heading else self.name
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        cells = _CELL.findall(self.source)
+        if len(cells) != 1:
+            raise UsageError(f"{self.doc}.md needs exactly one cell with `:tags: [parameters]`")
+        return read_cell(cells[0], self.name)
+
+
+class Book:
+    """The sources under `root`: ``_config.yml``, ``_toc.yml`` and ``book/``."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        try:
+            self.toc = yaml.safe_load((root / "_toc.yml").read_bytes())
+        except yaml.YAMLError as error:
+            raise UsageError(
+                f"_toc.yml is not valid YAML: {' '.join(str(error).split())}"
+            ) from None
+        self.chapters: dict[str, Chapter] = {}
+        for doc in documents(self.toc):
+            file = root / f"{doc}.md"
+            if not file.is_file():
+                raise UsageError(f"_toc.yml lists {doc}, but there is no {file}; remove the entry")
+            chapter = Chapter(doc, file.read_text(encoding="utf-8"))
+            if re.search(r"^```\{code-cell\}", chapter.source, re.M):
+                if chapter.name in self.chapters:
+                    raise UsageError(f"two chapters are named {chapter.name}; rename one file")
+                self.chapters[chapter.name] = chapter
+
+    @classmethod
+    def find(cls) -> "Book":
+        """The copy of the book that holds the working folder, or else the one that ships."""
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            config = folder / "_config.yml"
+            ours = config.is_file() and b"companion.build" in config.read_bytes()
+            if ours and (folder / "_toc.yml").is_file():
+                return cls(folder)
+        return cls(SHIPPED)
+
+    def chapter(self, name: str) -> Chapter:
+        if name not in self.chapters:
+            raise unknown("chapter", name, self.chapters)
+        return self.chapters[name]
+
+
+def documents(toc: Any) -> Iterator[str]:
+    """The pages of a table of contents, in reading order."""
+    if isinstance(toc, dict):
+        yield from (toc[key] for key in ("root", "file") if key in toc)
+        toc = list(toc.values())
+    if isinstance(toc, list):
+        for entry in toc:
+            yield from documents(entry)

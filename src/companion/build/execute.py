@@ -1,0 +1,157 @@
+"""Runs chapters side by side, each in its own process, or takes them from the cache."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from companion._errors import UsageError
+from companion.build import cache
+from companion.build.book import Chapter
+
+CLAIM_MIME = "application/vnd.companion.claim+json"
+_THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+
+
+class BuildFailed(Exception):
+    """A check failed, a cell raised or warned, or a page did not render. The exit status is 1."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """An executed chapter. `parameters` holds only the values that were changed."""
+
+    chapter: Chapter
+    parameters: dict[str, Any]
+    notebook: dict[str, Any]
+    seconds: float
+    cpu_seconds: float
+    cached: bool = False
+
+    @property
+    def claims(self) -> list[dict[str, Any]]:
+        outputs = (o for cell in self.notebook["cells"] for o in cell.get("outputs", []))
+        return [o["metadata"][CLAIM_MIME] for o in outputs if CLAIM_MIME in o.get("metadata", {})]
+
+
+Job = tuple[Chapter, dict[str, Any]]
+
+
+def cores() -> int:
+    """The cores that this process may use, with container quotas taken into account."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+class _Worker:
+    """One chapter in progress. Leaving the context stops it and its kernel."""
+
+    def __init__(self, job: Job, folder: Path, threads: int) -> None:
+        self.chapter, self.parameters = job
+        self.scratch = tempfile.TemporaryDirectory(prefix="companion-")
+        self.folder = Path(self.scratch.name)
+        task = {"source": self.chapter.source, "parameters": self.parameters}
+        (self.folder / "job.json").write_text(json.dumps(task), encoding="utf-8")
+        env = os.environ | {f"{library}_NUM_THREADS": str(threads) for library in _THREADS}
+        env |= {
+            "NUMBA_CACHE_DIR": str(cache.numba_folder(folder.resolve())),
+            "IPYTHONDIR": str(self.folder),  # no start-up scripts, no shared history file
+            "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+            "PYTHONSAFEPATH": "1",  # a reader's own random.py must not shadow Python's
+            "TMPDIR": str(self.folder),
+        }
+        self.started = time.perf_counter()
+        with (self.folder / "log").open("wb") as log:
+            self.process = psutil.Popen(
+                [sys.executable, "-m", "companion.build.worker", self.folder],
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.family: dict[psutil.Process, float] = {}
+
+    def __enter__(self) -> "_Worker":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.running()
+        for process in self.family:
+            try:
+                process.kill()
+            except psutil.NoSuchProcess:
+                continue
+        self.process.wait()
+        self.scratch.cleanup()
+
+    def running(self) -> bool:
+        """Whether it is still at work. Notes its processes and their CPU time on the way."""
+        try:
+            for process in (self.process, *self.process.children(recursive=True)):
+                self.family[process] = sum(process.cpu_times()[:2])
+        except psutil.NoSuchProcess:
+            pass
+        return self.process.poll() is None
+
+    def result(self) -> Run | BuildFailed | UsageError:
+        name = self.chapter.name
+        if (file := self.folder / "executed.ipynb").exists() and self.process.returncode == 0:
+            seconds, cpu = time.perf_counter() - self.started, sum(self.family.values())
+            run = Run(self.chapter, self.parameters, json.loads(file.read_bytes()), seconds, cpu)
+            keys = [claim["key"] for claim in run.claims]
+            if twice := {key for key in keys if keys.count(key) > 1}:
+                return BuildFailed(f"chapter {name}: two claims have the key {min(twice)}")
+            return run
+        if not (file := self.folder / "failure.json").exists():
+            log = (self.folder / "log").read_text(errors="replace").strip().splitlines()
+            return BuildFailed(f"chapter {name}: the run stopped: {log[-1] if log else 'killed'}")
+        failure = json.loads(file.read_bytes())
+        if failure["kind"] == "UsageError":
+            return UsageError(failure["message"])
+        text = f"chapter {name}, cell {failure['cell']}: {failure['kind']}: {failure['message']}"
+        known = failure["kind"] in ("ClaimFailed", "Warning")
+        return BuildFailed(f"{text}\n\n{failure['source' if known else 'trace']}")
+
+
+def execute(
+    jobs: Sequence[Job],
+    folder: Path,
+    n_jobs: int | None,
+    done: Callable[[int, Run | BuildFailed | UsageError], None],
+) -> None:
+    """Run `jobs` with the cache in `folder`, and call ``done(index, outcome)`` as each ends."""
+    files = [folder / "runs" / f"{c.name}-{cache.key(c.source, p)}.json" for c, p in jobs]
+    waiting = []
+    for index, file in enumerate(files):
+        if entry := cache.load(file):
+            done(index, Run(*jobs[index], **entry, cached=True))
+        else:
+            waiting.append(index)
+    if not waiting:
+        return
+    n_jobs = min(n_jobs or cores(), len(waiting))
+    threads = max(1, cores() // n_jobs)
+    active: dict[int, _Worker] = {}
+    with ExitStack() as workers:
+        while waiting or active:
+            if waiting and len(active) < n_jobs:
+                index = waiting.pop()  # late chapters are the slow ones, so they start first
+                active[index] = workers.enter_context(_Worker(jobs[index], folder, threads))
+                continue
+            time.sleep(0.2)
+            for index in [i for i, worker in active.items() if not worker.running()]:
+                outcome = active.pop(index).result()
+                if isinstance(outcome, Run):
+                    kept = ("notebook", "seconds", "cpu_seconds")
+                    cache.save(files[index], {name: getattr(outcome, name) for name in kept})
+                done(index, outcome)

@@ -1,0 +1,114 @@
+"""A chapter's parameters cell: reading it, and checking a reader's values against it.
+
+Papermill checks neither names nor types, so everything is checked here before a kernel starts.
+"""
+
+import ast
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from companion._errors import UsageError, unknown
+
+_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True)
+_WORDS |= dict.fromkeys(("false", "no", "off", "0"), False)
+_KINDS = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
+_INTERVAL = re.compile(r"; in (([\[(])([^,]+), ([^,]+)([\])]))$")
+_CHOICES = re.compile(r"; one of (.+)$")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One line of the cell: ``name: type = default  # meaning; in [low, high]``."""
+
+    name: str
+    type: str
+    default: Any
+    meaning: str
+
+    def parse(self, given: Any) -> Any:
+        """The value that a person meant by `given`, which is text or a list of text."""
+        if not self.type.startswith("list["):
+            return self._one(given, self.type)
+        if isinstance(given, str):
+            given = [s.strip("'\"") for s in re.split(r"[,\s]+", given.strip("[]() ")) if s]
+        if not isinstance(given, list) or not given:
+            raise UsageError(f"{self.name} must be a list such as {self.default}, not {given!r}")
+        return [self._one(item, self.type[5:-1]) for item in given]
+
+    def _one(self, given: Any, kind: str) -> Any:
+        try:
+            value = _convert(given, kind)
+        except (KeyError, ValueError):
+            raise UsageError(f"{self.name} must be {_KINDS[kind]}, not {given!r}") from None
+        if choices := _CHOICES.search(self.meaning):
+            if str(value) not in choices[1].split(", "):
+                raise unknown(self.name, str(value), choices[1].split(", "))
+        elif span := _INTERVAL.search(self.meaning):
+            low, high = float(span[3]), float(span[4])
+            above = value >= low if span[2] == "[" else value > low
+            below = value <= high if span[5] == "]" else value < high
+            if not (above and below):
+                raise UsageError(f"{self.name} must lie in {span[1]}, not {given}")
+        return value
+
+
+def _convert(given: Any, kind: str) -> Any:
+    if not isinstance(given, str | int | float):
+        raise ValueError
+    text = str(given)
+    if kind == "str":
+        return text
+    if kind == "bool":
+        return _WORDS[text.strip().lower()]
+    text = text.replace("\N{MINUS SIGN}", "-").strip()
+    if kind == "int" and text.isdigit():
+        return int(text)  # exact, however large
+    number = float(text)
+    if not math.isfinite(number) or (kind == "int" and not number.is_integer()):
+        raise ValueError
+    return int(number) if kind == "int" else number
+
+
+def read_cell(source: str, chapter: str) -> dict[str, Parameter]:
+    """The parameters that a cell declares."""
+    found = {}
+    for line in filter(str.strip, source.splitlines()):
+        match = re.fullmatch(r"(\w+): ((?:list\[)?(\w+)\]?) = (.+?)  # (.+)", line.rstrip())
+        try:
+            if not match or match[3] not in _KINDS:
+                raise ValueError
+            found[match[1]] = Parameter(match[1], match[2], ast.literal_eval(match[4]), match[5])
+        except (ValueError, SyntaxError):
+            raise UsageError(
+                f"{chapter}: write the parameter line {line!r} as `name: type = literal  # meaning`"
+                f", with type {', '.join(_KINDS)} or a list of one of them"
+            ) from None
+    return found
+
+
+def check(declared: Mapping[str, Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values in `given` that differ from their defaults, typed and within range."""
+    for name in given:
+        if name not in declared:
+            raise unknown("parameter", name, declared)
+    values = {name: declared[name].parse(value) for name, value in given.items()}
+    return {name: value for name, value in values.items() if value != declared[name].default}
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    """A YAML mapping of names to values, left as text so that the declared type decides."""
+    try:
+        values = yaml.load(path.read_bytes(), Loader=yaml.BaseLoader)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except yaml.YAMLError as error:
+        raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict | None):
+        raise UsageError(f"{path} must hold one `name: value` per line")
+    return values or {}

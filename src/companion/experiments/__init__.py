@@ -1,0 +1,1 @@
+"""Protocols that chapters share: folds, coverage trials and comparisons."""

@@ -1,0 +1,56 @@
+"""Claims: results that are checked as they are recorded."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from companion.page import markup
+
+FORMAT = 1
+VERDICTS = ("reproduced", "corrected", "differs", "new")
+SEVERITIES = ("result", "procedure", "slip")
+
+
+class ClaimFailed(AssertionError):
+    """The check behind a claim came out false."""
+
+
+def plain(item: Any) -> Any:
+    """`item` in the types of strict JSON. Infinities and NaN become text."""
+    if isinstance(item, Mapping) or hasattr(item, "to_dict"):
+        return {str(name): plain(entry) for name, entry in item.items()}
+    if hasattr(item, "tolist"):
+        item = item.tolist()
+    if isinstance(item, list | tuple | range):
+        return [plain(entry) for entry in item]
+    if isinstance(item, float) and not math.isfinite(item):
+        return str(item)
+    if item is None or isinstance(item, str | int | float):
+        return item
+    raise TypeError(f"a claim cannot hold a {type(item).__name__}")
+
+
+def checked(claim: dict[str, Any], holds: Any, applies: bool) -> dict[str, Any]:
+    """The record of `claim`, unless its check fails. A claim that does not apply is not checked."""
+    if claim["verdict"] not in VERDICTS:
+        raise ValueError(f"verdict must be one of {VERDICTS}, not {claim['verdict']!r}")
+    if claim["severity"] not in (SEVERITIES if claim["verdict"] == "corrected" else (None,)):
+        raise ValueError(f"corrected claims, and no others, take a severity from {SEVERITIES}")
+    if not re.fullmatch(r"[\w.-]+", claim["key"] + claim["id"]):
+        raise ValueError("a claim's id and name may hold only letters, digits, dots and hyphens")
+    holds = np.asarray(holds)
+    if holds.dtype != bool or not holds.size:
+        raise TypeError(f"claim {claim['key']}: `holds` must be one or more booleans")
+    record = {"format": FORMAT} | plain(claim)
+    if not applies:
+        return record | {"verdict": "not-applicable", "severity": None}
+    if not holds.all():
+        facts = {name: record[name] for name in ("printed", "computed", "tolerance")}
+        raise ClaimFailed(
+            f"claim {claim['key']} ({claim['id']}) failed: {claim['statement']} "
+            f"[{markup.value({k: v for k, v in facts.items() if v is not None})}]"
+        )
+    return record

@@ -1,0 +1,84 @@
+"""HTML for claims and tables. Whatever comes in as text is escaped here."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from numbers import Integral, Real
+from typing import Any
+
+_SPANS = re.compile(r"\\([$`])|\$(.+?)\$|`(.+?)`", re.S)
+
+
+def text(source: str) -> str:
+    r"""Escape `source`; ``$...$`` becomes maths and backticks code. ``\$`` is a dollar."""
+
+    def span(match: re.Match[str]) -> str:
+        if match[2]:
+            return rf'<span class="math">\({match[2]}\)</span>'
+        return match[1] or f"<code>{match[3]}</code>"
+
+    return _SPANS.sub(span, escape(source, quote=False))
+
+
+def literal(source: object) -> str:
+    """Protect a reader's own text, so that a caption or statement shows it as it is."""
+    return re.sub(r"[$`]", r"\\\g<0>", str(source))
+
+
+def value(item: Any) -> str:
+    """A number, list or mapping as text, with four significant digits."""
+    if isinstance(item, Mapping):
+        return "; ".join(f"{name}: {value(entry)}" for name, entry in item.items())
+    if isinstance(item, list | tuple):
+        return ", ".join(f"({value(v)})" if isinstance(v, list) else value(v) for v in item)
+    if isinstance(item, bool):
+        return "yes" if item else "no"
+    if isinstance(item, Real) and not isinstance(item, Integral):
+        return f"{item:.0f}" if 1e4 <= abs(float(item)) < 1e9 else f"{item:.4g}"
+    return "none" if item is None else str(item)
+
+
+def anchor(key: str) -> str:
+    return f"claim-{key}"
+
+
+def badge(verdict: str) -> str:
+    return f'<span class="verdict {verdict}">{verdict.replace("-", " ")}</span>'
+
+
+def source_name(claim_id: str) -> str:
+    """``theorem-3.5`` as ``Theorem 3.5``."""
+    return claim_id.replace("-", " ").capitalize()
+
+
+def statement(claim: Mapping[str, Any]) -> str:
+    if claim["verdict"] == "not-applicable":
+        return f"<em>Not checked with these parameters:</em> {text(claim['statement'])}"
+    return text(claim["statement"])
+
+
+def card(claim: Mapping[str, Any], footer: str = "") -> str:
+    """A claim as it appears in a chapter. `footer` is HTML."""
+    facts = "".join(
+        f"<div><b>{name.capitalize()}</b> <span>{text(value(claim[name]))}</span></div>"
+        for name in ("printed", "computed", "tolerance")
+        if claim[name] is not None
+    )
+    return (
+        f'<div class="claim {claim["verdict"]}" id="{escape(anchor(claim["key"]))}">'
+        f"<p>{badge(claim['verdict'])} <b>{text(source_name(claim['id']))}.</b> "
+        f'{statement(claim)}</p><div class="facts">{facts}{footer}</div></div>'
+    )
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "", style: str = "numbers"
+) -> str:
+    """A table that scrolls on a narrow screen. The cells of `rows` are HTML."""
+    head = "".join(f'<th scope="col">{text(name)}</th>' for name in header)
+    body = "\n".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return (
+        f'<figure class="results {style}"><div class="scroll" tabindex="0"><table>'
+        f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
+        f"<figcaption>{text(caption)}</figcaption></figure>"
+    )

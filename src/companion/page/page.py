@@ -1,0 +1,181 @@
+"""The object through which a chapter puts results on its page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+from myst_nb import glue
+from numpy.typing import ArrayLike
+
+from companion._paths import SHIPPED
+from companion.build.book import Book
+from companion.build.execute import CLAIM_MIME
+from companion.page import claims, figures, markup
+
+Depends = Sequence[str] | Literal["all"]
+
+
+def _show(html: str, metadata: dict[str, Any] | None = None) -> None:
+    display({"text/html": html}, raw=True, metadata=metadata)
+
+
+class Page:
+    """A chapter's page. Make it right after the parameters cell: ``Page("scm", globals())``.
+
+    It sets the figure style, notes which parameters differ from the book's, and says so.
+    """
+
+    def __init__(self, chapter: str, namespace: Mapping[str, Any]) -> None:
+        # The shipped defaults come first: they are the ones that the printed values go with.
+        source = Book(SHIPPED).chapters.get(chapter) or Book.find().chapter(chapter)
+        self.chapter = chapter
+        self.parameters = {name: namespace.get(name) for name in source.parameters}
+        self.changed = {
+            name: value
+            for name, value in self.parameters.items()
+            if value != source.parameters[name].default
+        }
+        figures.use_style()
+        if self.changed:
+            listed = ", ".join(
+                f"<code>{escape(f'{k} = {v!r}')}</code>" for k, v in self.changed.items()
+            )
+            _show(f'<p class="changed">This run changes the book’s parameters: {listed}.</p>')
+
+    def at_defaults(self, depends: Depends = "all") -> bool:
+        """Whether the named parameters have the book's values. ``"all"`` leaves out `full`."""
+        names = set(self.parameters) - {"full"} if depends == "all" else set(depends)
+        if missing := names - set(self.parameters):
+            raise ValueError(f"{self.chapter} has no parameter {', '.join(sorted(missing))}")
+        return not names & set(self.changed)
+
+    def claim(
+        self,
+        id: str,
+        name: str,
+        statement: str,
+        *,
+        holds: ArrayLike,
+        computed: Any,
+        verdict: str = "reproduced",
+        printed: Any = None,
+        tolerance: Any = None,
+        severity: str | None = None,
+        depends: Depends = (),
+    ) -> None:
+        """Check a result and show it. If `holds` is not all true, the chapter fails.
+
+        Parameters
+        ----------
+        id : str
+            The result in the sources, such as ``"theorem-3.5"``.
+        name : str
+            Unique within the chapter. The claim's key is ``chapter.name``.
+        verdict : str
+            ``"reproduced"``, ``"corrected"``, ``"differs"`` or ``"new"``.
+        severity : str
+            Where a corrected claim goes on the errata page: ``"result"`` (a stated result is
+            false), ``"procedure"`` (an algorithm or argument needs repair) or ``"slip"``.
+        depends : list of str or "all"
+            The claim is not applicable once one of these parameters changes. A theorem's own
+            check depends on none.
+        """
+        key = f"{self.chapter}.{name}"
+        claim = {
+            "id": id,
+            "key": key,
+            "chapter": self.chapter,
+            "verdict": verdict,
+            "statement": statement,
+            "printed": printed,
+            "computed": computed,
+            "tolerance": tolerance,
+            "parameters": self.parameters,
+            "severity": severity,
+        }
+        record = claims.checked(claim, holds, self.at_defaults(depends))
+        _show(markup.card(record), {CLAIM_MIME: record})
+
+    def compare(
+        self,
+        id: str,
+        name: str,
+        statement: str,
+        *,
+        printed: ArrayLike,
+        computed: ArrayLike,
+        within: float,
+        because: str,
+        verdict: Literal["reproduced", "differs"] = "reproduced",
+        depends: Depends = "all",
+    ) -> None:
+        """A claim that printed numbers are all `within` a tolerance of ours, or that they differ.
+
+        `because` gives the reason for the tolerance.
+        """
+        holds = False
+        if self.at_defaults(depends):
+            if np.shape(printed) != np.shape(computed):
+                raise ValueError(f"claim {name}: printed and computed differ in shape")
+            gap = np.abs(np.asarray(printed, float) - np.asarray(computed, float)).max()
+            holds = gap > within if verdict == "differs" else gap <= within
+        self.claim(
+            id,
+            name,
+            statement,
+            holds=holds,
+            verdict=verdict,
+            printed=printed,
+            computed=computed,
+            tolerance=f"{within:g}: {because}",
+            depends=depends,
+        )
+
+    def glue(self, **values: Any) -> None:
+        """Make numbers available to the prose, as ``{glue:text}`name:.3f```."""
+        for name, value in values.items():
+            glue(name, claims.plain(value), display=False)
+
+    def figure(self, figure: Figure, caption: str, *, alt: str) -> None:
+        """Show a figure. Every axis with ticks must have a label."""
+        _show(figures.figure_html(figure, caption, alt))
+
+    def slider(
+        self,
+        draw: Callable[[Any], Figure],
+        values: Sequence[Any],
+        caption: str,
+        *,
+        label: str,
+        alt: str,
+    ) -> None:
+        """Show ``draw(value)`` for each of `values` under a slider. Keep the axis limits fixed."""
+        _show(figures.slider_html(draw, claims.plain(values), label, caption, alt))
+
+    def table(
+        self, frame: pd.DataFrame, caption: str, *, formats: str | Mapping[str, str] = ""
+    ) -> None:
+        """Show a data frame, with its index if that is named.
+
+        Headers may hold ``$maths$``; cells are always plain text. `formats` is a format such as
+        ``".3f"`` for every float, or a format for each of some columns.
+        """
+        if any(frame.index.names):
+            frame = frame.reset_index()
+
+        def cell(column: Any, item: Any) -> str:
+            if item is None or item is pd.NA or item != item:
+                return "–"
+            if isinstance(formats, str):
+                form = formats if isinstance(item, float) else ""
+            else:
+                form = formats.get(column, "") if not isinstance(item, str) else ""
+            return escape(format(item, form) if form else markup.value(claims.plain(item)))
+
+        columns = [[cell(name, item) for item in items] for name, items in frame.items()]
+        header = [" ".join(map(str, c)) if isinstance(c, tuple) else str(c) for c in frame.columns]
+        _show(markup.table(header, zip(*columns, strict=True), caption))
