@@ -91,7 +91,7 @@ def _by_class(*values: ArrayLike) -> list[np.ndarray]:
     at_most("m_p", m_p, k_p=k_p)
     at_most("m_n", m_n, c_n=c_n)
     at_most("m_n", m_n, k_n=k_n)
-    return checked
+    return [np.array(a) for a in np.broadcast_arrays(*checked)]
 
 
 def incorrect_bound(
@@ -136,7 +136,7 @@ def theorem_3_3_p(
     :math:`1 - \exp\left(-\frac{1}{m_p-d_p-k_p} \ln\frac{\binom{m_p}{d_p}\binom{m_n}{d_n}
     \binom{d_p}{b}\binom{m_p-d_p}{k_p}}{\zeta(d_p)\zeta(d_n)\zeta(b)\zeta(k_p)\,\delta}\right)`.
     """
-    m_p, m_n, c_p, c_n, b, k_p, _ = np.broadcast_arrays(*_by_class(m_p, m_n, c_p, c_n, b, k_p, k_n))
+    m_p, m_n, c_p, c_n, b, k_p, _ = _by_class(m_p, m_n, c_p, c_n, b, k_p, k_n)
     return _theorem_3_3(m_p, m_n, c_p, c_n, b, m_p - c_p - b, k_p, confidence(delta))
 
 
@@ -151,7 +151,7 @@ def theorem_3_3_n(
     delta: ArrayLike = 0.05,
 ) -> Value:
     """Risk on the class N alone: `theorem_3_3_p` with the errors and witnesses taken from N."""
-    m_p, m_n, c_p, c_n, b, _, k_n = np.broadcast_arrays(*_by_class(m_p, m_n, c_p, c_n, b, k_p, k_n))
+    m_p, m_n, c_p, c_n, b, _, k_n = _by_class(m_p, m_n, c_p, c_n, b, k_p, k_n)
     return _theorem_3_3(m_p, m_n, c_p, c_n, b, m_n - c_n, k_n, confidence(delta))
 
 

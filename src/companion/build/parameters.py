@@ -14,12 +14,13 @@ from typing import Any
 import yaml
 
 from companion._errors import UsageError, unknown
+from companion._paths import data_files
 
 _WORDS = dict.fromkeys(("true", "yes", "on", "1"), True)
 _WORDS |= dict.fromkeys(("false", "no", "off", "0"), False)
 _KINDS = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
-_INTERVAL = re.compile(r"; in (([\[(])([^,]+), ([^,]+)([\])]))$")
-_CHOICES = re.compile(r"; one of (.+)$")
+_INTERVAL = re.compile(r"; (?:a pair )?in (([\[(])([^,]+), ([^,]+)([\])]))$")
+_CHOICES = re.compile(r"; (?:one of (.+)|(all or )?a (two-class )?data set)$")
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,28 @@ class Parameter:
             return self._one(given, self.type)
         if isinstance(given, str):
             given = [s.strip("'\"") for s in re.split(r"[,\s]+", given.strip("[]() ")) if s]
-        if not isinstance(given, list) or not given:
-            raise UsageError(f"{self.name} must be a list such as {self.default}, not {given!r}")
+        pair = "; a pair" in self.meaning
+        if not isinstance(given, list) or not given or (pair and len(given) != 2):
+            kind = "a pair" if pair else "a list"
+            raise UsageError(f"{self.name} must be {kind} such as {self.default}, not {given!r}")
         return [self._one(item, self.type[5:-1]) for item in given]
+
+    def _choices(self) -> list[str]:
+        if not (found := _CHOICES.search(self.meaning)):
+            return []
+        if found[1]:
+            return found[1].split(", ")
+        unfit = ("english-spanish", "boston" if found[3] else "")
+        return ["all"] * bool(found[2]) + [name for name in data_files() if name not in unfit]
 
     def _one(self, given: Any, kind: str) -> Any:
         try:
             value = _convert(given, kind)
         except (KeyError, ValueError):
             raise UsageError(f"{self.name} must be {_KINDS[kind]}, not {given!r}") from None
-        if choices := _CHOICES.search(self.meaning):
-            if str(value) not in choices[1].split(", "):
-                raise unknown(self.name, str(value), choices[1].split(", "))
+        if choices := self._choices():
+            if str(value) not in choices:
+                raise unknown(self.name, str(value), choices)
         elif span := _INTERVAL.search(self.meaning):
             low, high = float(span[3]), float(span[4])
             above = value >= low if span[2] == "[" else value > low

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from companion._errors import unknown
-from companion._paths import DATA
+from companion._paths import DATA, data_files
 
 
 class Corpus(NamedTuple):
@@ -21,13 +21,8 @@ class Corpus(NamedTuple):
     references: np.ndarray
 
 
-def _files() -> dict[str, Path]:
-    found = sorted([*DATA.glob("*.csv.gz"), *DATA.glob("*.npz")])
-    return {file.name.split(".")[0]: file for file in found}
-
-
 def _file(name: str) -> Path:
-    files = _files()
+    files = data_files()
     if name not in files:
         raise unknown("data set", name, files)
     return files[name]
@@ -35,7 +30,7 @@ def _file(name: str) -> Path:
 
 def names() -> list[str]:
     """The names that `load` accepts."""
-    return list(_files())
+    return list(data_files())
 
 
 def load(name: str) -> tuple[Any, Any]:
@@ -57,7 +52,7 @@ def load(name: str) -> tuple[Any, Any]:
     if file.suffix == ".npz":
         with np.load(file) as arrays:
             return arrays["X"].astype(float), arrays["y"].astype(int)
-    table = pd.read_csv(file, keep_default_na=False, float_precision="round_trip")
+    table = pd.read_csv(file, keep_default_na=False)
     y = table.pop("target").to_numpy(copy=True)
     for column in table.select_dtypes(exclude="number"):
         table[column] = pd.factorize(table[column], sort=True)[0]
