@@ -4,7 +4,13 @@ parts:
   - caption: Foundations
     chapters:
       - file: book/foundations/compression
-  - caption: Reference
+  - caption: Set covering machines
+    chapters:
+      - file: book/set-covering/scm
+      - file: book/set-covering/incorrect-bound
+      - file: book/set-covering/asymmetric-bounds
+      - file: book/set-covering/bscm
+  - caption: Use it
     chapters:
       - file: book/reference/scoreboard
       - file: book/reference/errata
@@ -12,6 +18,7 @@ parts:
       - file: book/reference/commands
       - file: book/reference/api
         sections:
+          - file: book/reference/api/scm
           - file: book/reference/api/bounds
           - file: book/reference/api/datasets
           - file: book/reference/api/page
