@@ -12,7 +12,7 @@ import re
 import sys
 from pathlib import Path
 
-from companion.build.cache import write_whole
+from companion._files import write_whole
 from companion.build.execute import cores
 
 HERE = Path(__file__).parent

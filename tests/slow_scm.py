@@ -65,3 +65,32 @@ def next_ball(X, in_p, balls, score):
         (s, c[4] + c[5], ball[0], c[4], ball) for s, (c, ball) in zip(scores, found, strict=True)
     )
     return best[0], best[-1]
+
+
+def optimum(X, in_p, theorem, max_balls, per_ball=False, losses=(1, 1), delta=0.05):
+    """The least bound of every machine of 1 to `max_balls` balls that is right on its own points."""
+    pairs = [(c, b) for c in range(len(X)) for b in np.flatnonzero(in_p)]
+    centre, border = np.array(pairs).T
+    bit = 1 << np.arange(len(X))
+    rejects = np.array([bit[rejected(X, in_p, *pair)].sum() for pair in pairs])
+    P, N = bit[in_p].sum(), bit[~in_p].sum()
+    # A machine is what it rejects, its centres and its borders; growing each once is enough.
+    machines, least = np.zeros((1, 3), int), np.inf
+    for d in range(1, max_balls + 1):
+        out, centres, borders = (
+            machines[:, [i]] | new for i, new in enumerate((rejects, bit[centre], bit[border]))
+        )
+        ok = (np.bitwise_count(centres) == d) & ((centres | borders) & ~(out ^ P) == 0)
+        codes = np.unique(out[ok] << 40 | centres[ok] << 20 | borders[ok])
+        machines = np.column_stack([codes >> 40, codes >> 20 & 0xFFFFF, codes & 0xFFFFF])
+        out, centres, borders = machines.T
+        sets = centres & P, centres & N, borders & ~centres, out & P, ~out & N
+        counts = np.column_stack([np.full(len(out), d), *map(np.bitwise_count, sets)])
+        if per_ball:
+            counts[:, 3] = d
+        if theorem == "3.5":
+            half = in_p.sum() / 2, (~in_p).sum() / 2
+            counts = counts[(counts[:, 1] + counts[:, 3] <= half[0]) & (counts[:, 2] <= half[1])]
+        counts = np.unique(counts[counts[:, 1:4].sum(axis=1) <= len(X)], axis=0)
+        least = min([least, *bound(theorem, in_p, counts, losses, delta)])
+    return least

@@ -12,7 +12,8 @@ from typing import NoReturn
 
 from companion import __version__
 from companion._errors import UsageError
-from companion.build import cache, parameters, site
+from companion._files import write_whole
+from companion.build import parameters, site
 from companion.build.book import Book, Chapter
 from companion.build.execute import BuildFailed, Job, Run, execute
 
@@ -83,7 +84,7 @@ def _run(book: Book, options: argparse.Namespace) -> None:
     references = [{"file": "book/reference/bibliography"}]
     toc = {"format": "jb-book", "root": chapter.doc, "chapters": references}
     _publish(book, toc, runs, out, started)
-    cache.write_whole(notebook, ours.read_bytes())
+    write_whole(notebook, ours.read_bytes())
     _say(f"Notebook: {notebook}")
 
 

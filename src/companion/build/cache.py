@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import sys
-import uuid
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from companion._files import write_whole
 from companion._paths import DATA, PACKAGE
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "matplotlib", "jupyter-book")
@@ -69,14 +69,3 @@ def load(file: Path) -> dict[str, Any] | None:
 
 def save(file: Path, entry: dict[str, Any]) -> None:
     write_whole(file, json.dumps({"checksum": digest(entry), "entry": entry}).encode())
-
-
-def write_whole(file: Path, content: bytes) -> None:
-    """Write `file` so that a reader sees the old content or the new, never a part."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_bytes(content)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)

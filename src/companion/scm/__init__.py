@@ -2,5 +2,8 @@
 
 from companion.scm.balls import Ball, Counts, Rule, rebuild
 from companion.scm.estimators import BSCM, SCM
+from companion.scm.exact.certificate import Certificate
+from companion.scm.exact.estimator import BBSCM
+from companion.scm.exact.checker import verify
 
-__all__ = ["BSCM", "SCM", "Ball", "Counts", "Rule", "rebuild"]
+__all__ = ["BBSCM", "BSCM", "SCM", "Ball", "Certificate", "Counts", "Rule", "rebuild", "verify"]

@@ -1,0 +1,1 @@
+"""Searches for the machine with the least bound."""

@@ -1,0 +1,171 @@
+"""An independent check of a certificate: plain NumPy, double precision, and none of the search.
+
+It imports nothing from this package, and so has its own distances and its own Theorem 3.1.
+"""
+
+from math import lgamma
+from typing import Any
+
+import numpy as np
+
+_SLACK = 1e-6  # in errors; a sum must clear its budget by this much
+
+
+def verify(certificate: Any, X: Any, in_p: Any) -> float:
+    """Re-derive a certificate's lower bound from the data, and return it.
+
+    This covers Theorem 3.1 with ``search="auto"``, whether the search finished or not: dominance,
+    prices, discarded balls and every branch. It trusts none of the certificate's numbers, and holds
+    to a relative 1e-9. It can take several times as long as the search did.
+
+    Parameters
+    ----------
+    certificate : Certificate
+    X : array of shape (n_rows, n_features)
+        The training rows, in the same order.
+    in_p : array of bool
+        Whether each row is of the kept class: ``y == model.kept_label_``.
+
+    Raises
+    ------
+    ValueError
+        If the evidence does not prove the bound. The message says where it fails.
+    """
+    X, in_p = np.asarray(X, dtype=float), np.asarray(in_p)
+    if X.ndim != 2 or in_p.dtype != bool or in_p.shape != (len(X),):
+        raise ValueError("verify needs a table X, and one boolean per row in in_p")
+    try:
+        _Check(certificate, X, in_p).run()
+    except IndexError as error:
+        raise ValueError(f"the certificate fails: it is malformed ({error})") from None
+    return float(certificate.lower_bound)
+
+
+def _require(ok: Any, reason: str) -> None:
+    if not np.all(ok):
+        raise ValueError(f"the certificate fails: {reason}")
+
+
+def _budgets(m: int, delta: float, bound: float, max_balls: int) -> dict[tuple[int, int], int]:
+    """For each number of centres in N and in P, the most errors that would be below `bound`."""
+    ln = np.array([lgamma(i + 1) for i in range(m + 1)])
+    found = {}
+    for d in range(1, min(max_balls, (m - 1) // 2) + 1):
+        k = np.arange(m - 2 * d)
+        n = m - 2 * d - k
+        for c_p in range(d + 1):
+            ways = ln[m] - ln[c_p] - ln[2 * d - c_p] - ln[k] - ln[n]
+            below = -np.expm1(-(ways + np.log(2 * m * m * d / delta)) / n) < bound * (1 - 1e-9)
+            if below.any():
+                found[d - c_p, c_p] = int(k[below].max())
+    return found
+
+
+class _Check:
+    def __init__(self, certificate: Any, X: np.ndarray, in_p: np.ndarray) -> None:
+        self.c, self.in_p = certificate, in_p
+        _require(self.c.stand_in.shape == (len(X), in_p.sum()), "it is for other data")
+        _require(self.c.lower_bound <= 1 and 0 < self.c.delta <= 1, "its claim is out of range")
+        _require(self.c.balls >= 0, "a ball has a negative centre or size")
+        distance = np.zeros((len(X), len(X)))
+        for column in X.T:
+            distance += (column[:, None] - column) ** 2
+        # Ball (c, t) rejects the rows whose severity is below that of c's P-example number t.
+        self.severity = np.where(in_p[:, None], -distance, distance)
+        self.order = np.argsort(self.severity[:, in_p], axis=1)
+        self.radii = np.take_along_axis(self.severity[:, in_p], self.order, axis=1)
+        self.centre = self.c.balls[:, 0]
+        self.radius = self.radii[self.centre, self.c.balls[:, 1]]
+        self.budgets = _budgets(len(X), self.c.delta, self.c.lower_bound, self.c.max_balls)
+
+    def rejects(self, balls: Any, rows: Any = slice(None)) -> np.ndarray:
+        return self.severity[:, rows][self.centre[balls]] < self.radius[balls, None]
+
+    def every_ball(self) -> None:
+        """No single ball beats the bound, and each that could help another has a stand-in."""
+        in_p, most = self.in_p, max([-1, *(k for cell, k in self.budgets.items() if sum(cell) > 1)])
+        for c, stand_in in enumerate(self.c.stand_in):
+            radii, sizes = np.unique(self.radii[c], return_index=True)
+            out = self.severity[c] < radii[:, None]
+            errors = (out == in_p).sum(axis=1)[out[:, c] != in_p[c]]
+            budget = self.budgets.get((0, 1) if in_p[c] else (1, 0), -1)
+            _require(errors > budget, f"a single ball at row {c} has a smaller bound")
+            needed = (sizes <= most) & out[:, ~in_p].any(axis=1)
+            other = stand_in[sizes[needed]]
+            _require(other >= 0, f"a ball at row {c} was left out")
+            safe = (self.centre[other] == c) | ~in_p[self.centre[other]]
+            no_worse = (self.rejects(other) == in_p) <= (out[needed] == in_p)
+            _require(safe.all() and no_worse.all(), f"a ball at row {c} has a worse stand-in")
+
+    def price(self, index: int, alive: np.ndarray, lost: np.ndarray, required: list[int]) -> Any:
+        """What a set of prices charges in all, each live ball's value, and each centre's best."""
+        in_p = self.in_p
+        prices = np.nan_to_num(self.c.prices[index].astype(float)).clip(0, 1) * ~lost[~in_p]
+        weights = np.nan_to_num(self.c.weights[index].toarray().astype(float)).clip(0, 1e9)
+        shares = weights / weights.sum(axis=1, keepdims=True).clip(1) * ~lost[in_p, None]
+        bonuses = np.nan_to_num(self.c.bonuses[index, : len(required)].astype(float)).clip(0, 1e4)
+        value = self.rejects(alive, required[: len(bonuses)]) @ bonuses
+        best, centres = np.full(len(in_p), -np.inf), self.centre[alive]
+        for c in np.unique(centres):
+            mine = np.flatnonzero(centres == c)
+            out = self.severity[c] < self.radius[alive[mine], None]
+            payers = np.flatnonzero(out[:, in_p].any(axis=0))
+            left = prices - out[:, in_p][:, payers] @ shares[payers]
+            value[mine] += (left.clip(0) * out[:, ~in_p]).sum(axis=1)
+            best[c] = value[mine].max()
+        return lost[in_p].sum() + prices.sum() + bonuses.sum(), value, best
+
+    def leaders(self, best: np.ndarray) -> list[np.ndarray]:
+        """The centres' values from the largest down, in N and in P."""
+        none = np.full(len(best), -np.inf)
+        return [np.r_[np.sort(best[kind])[::-1], none] for kind in (~self.in_p, self.in_p)]
+
+    def run(self) -> None:
+        self.every_ball()
+        everything, nothing = np.arange(len(self.centre)), np.zeros(len(self.in_p), bool)
+        errors = {cell: 0.0 for cell in self.budgets if sum(cell) > 1}
+        for index in range(self.c.shared):
+            charge, _, best = self.price(index, everything, nothing, [])
+            in_n, in_p = (np.r_[0, top.cumsum()] for top in self.leaders(best))
+            errors = {c: max(e, charge - in_n[c[0]] - in_p[c[1]]) for c, e in errors.items()}
+        for cell, least in errors.items():
+            if least <= self.budgets[cell] + _SLACK:
+                rows = np.flatnonzero((self.c.steps[:, :2] == cell).all(axis=1))
+                _require(len(rows), f"machines with {cell} centres in N and P are not ruled out")
+                stack = [(rows[0], np.array(cell), everything, nothing, [])]
+                while stack:
+                    stack += self.visit(self.budgets[cell] + _SLACK, *stack.pop())
+
+    def visit(
+        self, budget: float, step: int, want: Any, alive: Any, lost: Any, required: list[int]
+    ) -> list:
+        """The children of a node, or none if all its machines are over `budget`."""
+        in_p, (*_, index, kind, which, child) = self.in_p, self.c.steps[step]
+        if lost[in_p].all() or (not want.any() and (lost == in_p).sum() > budget):
+            return []
+        _require(want.any() and index >= 0, f"node {step} is not ruled out")
+        alive = alive[want[in_p[self.centre[alive]].astype(int)] > 0]
+        charge, value, best = self.price(index, alive, lost, required)
+        tops = [top[:n] for top, n in zip(self.leaders(best), want, strict=True)]
+        errors = charge - sum(top.sum() for top in tops)
+        if errors > budget:
+            return []
+        _require(child > step, f"node {step} is not ruled out")
+        # To get in, a ball displaces its own centre's best, or else the last of the leaders.
+        last = np.array([top.min(initial=np.inf) for top in tops])
+        bar = np.maximum(best, last[in_p.astype(int)])[self.centre[alive]]
+        alive = alive[errors + bar - value <= budget]
+        centres = self.centre[alive]
+        if kind == 0:
+            _require(which >= 0 and in_p[which], f"node {step} splits on a row outside P")
+            now_lost = lost | (np.arange(len(lost)) == which)
+            yes = want, alive[centres != which], now_lost, [*required, which]
+            no = want, alive[~self.rejects(alive, [which])[:, 0]], lost, required
+            return [(child, *yes), (child + 1, *no)]
+        children = [(child + 1, want, alive[alive != which], lost, required)]
+        if which in alive:
+            c, lost = self.centre[which], lost | self.rejects([which])[0]
+            clash = (centres == c) | (lost & in_p)[centres]
+            clash |= in_p[c] & self.rejects(alive, [c])[:, 0]
+            children.append((child, want - (np.arange(2) == in_p[c]), alive[~clash], lost, []))
+        return children

@@ -1,0 +1,250 @@
+"""Depth-first enumeration of machines: Algorithm 4 of the thesis, with its errata repaired.
+
+`_addball` keeps its own stack, so that it can hand control back to Python and resume.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from companion.scm.balls import Ball
+from companion.scm.exact.bits import has, ones, pack
+from companion.scm.exact.progress import Progress, searched
+from companion.scm.neighbours import rejection_order
+from companion.scm.objective import Objective
+
+_CHILD = np.dtype([("ball", "i4"), ("gain", "i4"), ("bound", "f8"), ("eta", "f8")])
+_FRAME = np.dtype([(name, "i8") for name in ("ball", "gain", "next", "start", "stop")])
+_MOST_CHILDREN = 20_000_000
+_POTENTIAL = -1  # in place of k_n: ask for eta
+_UNKNOWN = -2
+DEPTH, NODES, BEST_DEPTH = range(3)
+
+
+class _Tree(NamedTuple):
+    pairs: np.ndarray  # the centre and border of every ball
+    rejects: np.ndarray  # what each ball rejects, as bits
+    in_p: np.ndarray  # as bits
+    frames: np.ndarray  # for each depth, the ball added there and where its children are listed
+    sets: np.ndarray  # for each depth, what is rejected, protected and a centre
+    table: np.ndarray  # the thesis's table, filled on demand
+    memo_keys: np.ndarray
+    memo_values: np.ndarray
+    best: np.ndarray
+    counters: np.ndarray
+
+
+def enumerate_machines(progress: Progress, *, use_table: bool, one_order: bool) -> None:
+    """Search until done or stopped.
+
+    Without `use_table` this is the thesis's full search, which prunes by eta alone. With
+    `one_order`, each machine is reached only in greedy order, and not in all of its orders.
+    """
+    m, in_p = len(progress.X), progress.in_p
+    words = pack(in_p)
+    pairs, rejects = _all_balls(rejection_order(progress.X, in_p), in_p, len(words))
+    levels = progress.max_balls + 2
+    tree = _Tree(
+        pairs,
+        rejects,
+        words,
+        np.zeros(levels, _FRAME),
+        np.zeros((levels, 3, len(words)), np.int64),
+        np.full((levels, m), _UNKNOWN, np.int16),
+        np.full(1 << 16, -1),
+        np.zeros(1 << 16),
+        np.zeros(levels, np.int64),
+        np.zeros(3, np.int64),
+    )
+    # The root's list of candidates is every ball, stored as if it were its parent's children.
+    children = np.zeros(3 * len(pairs) + 1, _CHILD)
+    children["ball"][: len(pairs)] = np.arange(len(pairs))
+    tree.frames[0] = (-1, m, -1, len(pairs), len(pairs))
+    counted = progress.nodes
+    while True:
+        tau = progress.tau if use_table else 0.0
+        limits = progress.upper, tau, progress.max_balls, one_order
+        _addball(progress.objective, tree, children, *limits)
+        progress.nodes = counted + int(tree.counters[NODES])
+        if depth := tree.counters[BEST_DEPTH]:
+            progress.offer([Ball(*pair) for pair in pairs[tree.best[:depth]].tolist()])
+            tree.counters[BEST_DEPTH] = 0
+        if tree.counters[DEPTH] < 0:
+            return progress.prove(np.inf)
+        # Every machine that is still unseen extends a child of the root that is not finished.
+        root = tree.frames[0]
+        waiting = children["eta"][max(root["next"] - 1, root["start"]) : root["stop"]]
+        progress.prove(waiting.min(initial=np.inf))
+        if not progress.keep_going():
+            return None
+        if tree.frames["stop"].max() + len(pairs) >= len(children):
+            if len(children) > _MOST_CHILDREN / 2:
+                progress.stopped = "memory limit"
+                return None
+            children = np.concatenate([children, np.empty_like(children)])
+
+
+@njit(cache=True)
+def _all_balls(order: np.ndarray, in_p: np.ndarray, words: int) -> tuple[np.ndarray, np.ndarray]:
+    """Every centre with every border, except where a centre in N would not be rejected."""
+    most = len(order) * in_p.sum()
+    pairs, rejects, n = np.empty((most, 2), np.int32), np.empty((most, words), np.int64), 0
+    for centre in range(len(order)):
+        passed, before_tie = np.zeros(words, np.int64), np.zeros(words, np.int64)
+        for entry in order[centre]:
+            j = np.int64(entry >> 1)
+            for w in range(words if entry & 1 else 0):
+                before_tie[w] = passed[w]
+            if in_p[j] and (in_p[centre] or has(before_tie, centre)):
+                pairs[n, 0], pairs[n, 1] = centre, j
+                for w in range(words):
+                    rejects[n, w] = before_tie[w]
+                n += 1
+            passed[j >> 6] |= 1 << (j & 63)
+    return pairs[:n], rejects[:n]
+
+
+@njit(cache=True)
+def potential(o: Objective, c_p: int, c_n: int, b: int, k_p: int) -> float:
+    """Eta: no machine that adds balls to one with these counts has a smaller bound.
+
+    New balls can turn borders into centres, which may be cheaper, so every such case is tried.
+    """
+    least = np.inf
+    for more in range(1, b + 2):
+        for in_p in range(more + 1):
+            centres = c_p + in_p, c_n + more - in_p
+            least = min(least, searched(o, c_p + c_n + more, *centres, max(b - in_p, 0), k_p, 0))
+    return least
+
+
+@njit(cache=True)
+def table_entry(o: Objective, d: int, k_p: int, target: float) -> int:
+    """One entry of `createtable`: the most N-errors with which d balls can be below `target`."""
+    most = -1
+    for c_p in range(d + 1 if o.theorem == 2 else 1):  # 3.1 and 3.2 are cheapest at c_p = 0
+        too_many = int(o.m_n) + 1
+        while too_many - most > 1:
+            k_n = (most + too_many) // 2
+            if searched(o, d, c_p, d - c_p, 0, k_p, k_n) < target:
+                most = k_n
+            else:
+                too_many = k_n
+    return most
+
+
+@njit(cache=True)
+def _addball(
+    o: Objective,
+    tree: _Tree,
+    children: np.ndarray,
+    best: float,
+    tau: float,
+    max_balls: int,
+    one_order: bool,
+) -> None:
+    """Work on the tree for some milliseconds. A `tau` of 0 turns the table off."""
+    pairs, rejects, in_p, frames, sets, table, keys, values, record, counters = tree
+    d, work = counters[DEPTH], 0
+    while d >= 0 and work < 2_000_000:
+        frame = frames[d]
+        rejected, protected, centres = sets[d, 0], sets[d, 1], sets[d, 2]
+        if frame.next < 0:
+            # A new node. Its candidates are the siblings that survived their own eta.
+            first, last = (frames[d - 1].start, frames[d - 1].stop) if d else (0, len(pairs))
+            if last + len(pairs) >= len(children):
+                break
+            counters[NODES] += 1
+            work += (last - first) * len(in_p) + 20
+            d_p = c_p = uncovered = 0
+            for w in range(len(in_p)):
+                d_p += ones(protected[w])
+                c_p += ones(centres[w] & in_p[w])
+                uncovered -= ones(rejected[w] & ~in_p[w])
+            uncovered += int(o.m_n)
+            n = last
+            for i in range(first, last):
+                ball, gain = children[i].ball, children[i].gain
+                centre, border = pairs[ball, 0], pairs[ball, 1]
+                if one_order and (gain > frame.gain or (gain == frame.gain and ball < frame.ball)):
+                    continue
+                p_centre = (in_p[centre >> 6] >> (centre & 63)) & 1
+                clash = (centres[centre >> 6] >> (centre & 63)) & 1
+                clash |= (rejected[centre >> 6] >> (centre & 63)) & p_centre
+                clash |= (rejected[border >> 6] >> (border & 63)) & 1
+                k_p, k_n = 0, int(o.m_n)
+                for w in range(len(in_p)):
+                    clash |= rejects[ball, w] & protected[w]
+                    out = rejects[ball, w] | rejected[w]
+                    k_p += ones(out & in_p[w])
+                    k_n -= ones(out & ~in_p[w])
+                if clash:
+                    continue
+                points = d_p + (p_centre & ~(protected[centre >> 6] >> (centre & 63)))
+                points += (centre != border) & ~(protected[border >> 6] >> (border & 63))
+                counts = c_p + p_centre, d + 1 - c_p - p_centre, points - c_p - p_centre, k_p
+                child = children[n]
+                for errors in (k_n, _POTENTIAL):
+                    # Log-binomials are slow and the same counts recur, so remember their values.
+                    key = errors + 1
+                    for part in counts:
+                        key = key << 12 | part
+                    slot = (key * 0x2545F4914F6CDD1D >> 40) & (len(keys) - 1)
+                    if keys[slot] != key:
+                        keys[slot], work = key, work + 50 * (1 + counts[2]) ** 2
+                        if errors == _POTENTIAL:
+                            values[slot] = potential(o, *counts)
+                        else:
+                            values[slot] = searched(o, d + 1, *counts, k_n)
+                    child.bound, child.eta = child.eta, values[slot]
+                # Record first: eta speaks only for strict extensions of this machine.
+                if child.bound < best:
+                    best, counters[BEST_DEPTH], record[d] = child.bound, d + 1, ball
+                    for level in range(d):
+                        record[level] = frames[level + 1].ball
+                    table[:] = _UNKNOWN
+                if child.eta < best and d + 1 < max_balls:
+                    child.ball, child.gain = ball, uncovered - k_n
+                    n += 1
+            _sort_by_bound(children, last, n)
+            frame.start, frame.next, frame.stop = last, last, n
+        elif frame.next == frame.stop:
+            d -= 1
+        else:
+            child = children[frame.next]
+            frame.next += 1
+            work += 5
+            if child.eta >= best:
+                continue
+            k_p, k_n = 0, int(o.m_n)
+            for w in range(len(in_p)):
+                out = sets[d + 1, 0, w] = rejected[w] | rejects[child.ball, w]
+                sets[d + 1, 1, w], sets[d + 1, 2, w] = protected[w], centres[w]
+                k_p += ones(out & in_p[w])
+                k_n -= ones(out & ~in_p[w])
+            # In greedy order no later ball covers more than this one. Could any number be enough?
+            promising = tau == 0
+            for size in range(d + 2, max_balls + 1 if tau else 0):
+                if table[size, k_p] == _UNKNOWN:
+                    table[size, k_p] = table_entry(o, size, k_p, tau * best)
+                    work += 50 * size
+                promising = max(k_n - (size - d - 1) * child.gain, 0) <= table[size, k_p]
+                if promising or table[size, k_p] < 0:
+                    break
+            if promising:
+                d += 1
+                centre, border = np.int64(pairs[child.ball, 0]), np.int64(pairs[child.ball, 1])
+                sets[d, 1, border >> 6] |= 1 << (border & 63)
+                sets[d, 1, centre >> 6] |= in_p[centre >> 6] & (1 << (centre & 63))
+                sets[d, 2, centre >> 6] |= 1 << (centre & 63)
+                frames[d].ball, frames[d].gain, frames[d].next = child.ball, child.gain, -1
+    counters[DEPTH] = d
+
+
+@njit(cache=True)
+def _sort_by_bound(children: np.ndarray, start: int, stop: int) -> None:
+    if stop - start > 1:
+        listed = children[start:stop].copy()
+        for i, j in enumerate(np.argsort(listed["bound"], kind="mergesort")):
+            children[start + i] = listed[j]

@@ -1,0 +1,104 @@
+"""The balls that an optimal machine may need, after dominance has removed the rest."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+
+from companion.scm.balls import Ball, squared_distances
+
+
+class Pool:
+    """Candidate balls, each given by its `centre` and its `size`: how many P-examples it rejects.
+
+    ``level[c, j]`` is the least size at which a ball centred at row c rejects row j. The P-examples
+    and N-examples are also numbered within their class, in ``rows_p`` and ``rows_n``.
+    """
+
+    def __init__(self, X: np.ndarray, in_p: np.ndarray) -> None:
+        self.in_p = in_p
+        self.rows_p, self.rows_n = np.flatnonzero(in_p), np.flatnonzero(~in_p)
+        severity = squared_distances(X, X) * np.where(in_p, -1, 1)[:, None]
+        self.order_p = np.argsort(severity[:, in_p], axis=1, kind="stable").astype(np.int16)
+        ranked = np.take_along_axis(severity[:, in_p], self.order_p, axis=1)
+        levels = [
+            np.searchsorted(r, s, side="right") for r, s in zip(ranked, severity, strict=True)
+        ]
+        self.level = np.array(levels, np.int16)
+        self.level_p, self.level_n = (np.ascontiguousarray(self.level[:, c]) for c in (in_p, ~in_p))
+        # A ball is worth its size only if that size brings in a new N-example.
+        m_p = len(self.rows_p)
+        newly = np.array([np.bincount(row, minlength=m_p)[:m_p] for row in self.level_n])
+        useful = newly > 0
+        useful[in_p, 0] = True  # a machine of one ball may do best to reject nothing
+        self.centre, self.size = (a.astype(np.int32) for a in np.nonzero(useful))
+        self.covered = newly.cumsum(axis=1)[useful]
+        #: For each centre and size, a ball of the pool that is as good; -1 if none is needed.
+        self.stand_in = np.where(useful.cumsum(axis=1), useful.cumsum().reshape(-1, m_p) - 1, -1)
+
+    def shrink(self, largest: int, keep_going: Callable[[], bool]) -> None:
+        """Drop balls above a size, and those that one centred in N replaces with no new error.
+
+        A replacement centred in P would not do: another ball of the machine may reject its centre.
+        """
+        order_n = np.argsort(self.level_n, axis=1, kind="stable").astype(np.int16)
+        balls = self.centre, self.size, self.covered, self.stand_in
+        tables = self.in_p, self.order_p, self.level_p, order_n, self.level_n
+        better = np.append(np.where(self.size <= largest, np.arange(len(self.size)), -1), -1)
+        todo = np.flatnonzero(better >= 0)
+        for start in range(0, len(todo), 2000):
+            if keep_going():
+                _find_better(*balls, *tables, better, todo[start : start + 2000])
+        while (better != better[better]).any():
+            better = better[better]
+        kept = better[:-1] == np.arange(len(self.size))
+        self.stand_in = np.append(kept.cumsum() - 1, -1)[better][self.stand_in]
+        self.centre, self.size, self.covered = (a[kept] for a in balls[:3])
+
+    def rejections(self, balls: np.ndarray) -> np.ndarray:
+        """Whether each of `balls` (row) rejects each example (column)."""
+        return self.level[self.centre[balls]] <= self.size[balls, None].astype(np.int16)
+
+    def machine(self, balls: np.ndarray) -> list[Ball]:
+        """`balls` with each border moved to the first P-example that the whole machine keeps."""
+        kept = ~self.rejections(balls).any(axis=0)
+        centres = np.unique(self.centre[balls])
+        orders = self.rows_p[self.order_p[centres]]
+        borders = np.take_along_axis(orders, kept[orders].argmax(axis=1)[:, None], axis=1)
+        return [Ball(int(c), int(b)) for c, (b,) in zip(centres, borders, strict=True)]
+
+
+@njit(cache=True)
+def _find_better(
+    centre: np.ndarray,
+    size: np.ndarray,
+    covered: np.ndarray,
+    largest: np.ndarray,
+    in_p: np.ndarray,
+    order_p: np.ndarray,
+    level_p: np.ndarray,
+    order_n: np.ndarray,
+    level_n: np.ndarray,
+    better: np.ndarray,
+    todo: np.ndarray,
+) -> None:
+    for ball in todo:
+        c, t = centre[ball], size[ball]
+        for other in range(len(in_p)):
+            if in_p[other] or other == c:
+                continue
+            free = 0  # how far the other centre can reach without a new error on P
+            while free < t and level_p[c, order_p[other, free]] <= t:
+                free += 1
+            rival = largest[other, free]
+            if rival < 0 or covered[rival] < covered[ball]:
+                continue
+            twins = size[rival] == t and covered[rival] == covered[ball]
+            if twins and not in_p[c] and other > c:
+                continue
+            n = covered[ball] - 1
+            while n >= 0 and level_n[other, order_n[c, n]] <= size[rival]:
+                n -= 1
+            if n < 0:
+                better[ball] = rival
+                break
