@@ -9,6 +9,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "SCM": "scm",
     "BSCM": "scm",
+    "KernelLeastSquares": "pursuit",
+    "KPCA": "pursuit",
+    "KMP": "pursuit",
+    "SparseKPCA": "pursuit",
 }
 _MODULES = ("bounds", "datasets")
 __all__ = [*_HOMES, *_MODULES]

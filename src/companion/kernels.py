@@ -89,3 +89,12 @@ class Kernel:
             return K
         K = safe_sparse_dot(X, Z.T, dense_output=True)
         return K if self.kind == "linear" else (self.gamma * K + self.coef0) ** self.degree
+
+    def diagonal(self, X: Any) -> np.ndarray:
+        r""":math:`\kappa(x, x)` for each row. A precomputed `X` must be the training matrix."""
+        if self.kind == "precomputed":
+            return np.array(X.diagonal(), dtype=float)
+        if self.kind == "rbf":
+            return np.ones(X.shape[0])
+        parts = (X[i : i + 256].astype(float) for i in range(0, X.shape[0], 256))
+        return np.concatenate([self(part).diagonal().copy() for part in parts])

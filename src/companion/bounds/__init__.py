@@ -11,6 +11,14 @@ from companion.bounds.classical import (
     theorem_2_3,
     theorem_2_4,
 )
+from companion.bounds.pursuit import (
+    corollary_4_1,
+    corollary_4_1_kl,
+    theorem_3_9,
+    theorem_4_2,
+    theorem_4_3,
+    theorem_4_4,
+)
 from companion.bounds.scm import (
     class_shares,
     incorrect_bound,
@@ -29,6 +37,8 @@ __all__ = [
     "binomial_tail",
     "binomial_tail_inverse",
     "class_shares",
+    "corollary_4_1",
+    "corollary_4_1_kl",
     "incorrect_bound",
     "remark_2_1",
     "theorem_2_1",
@@ -43,5 +53,9 @@ __all__ = [
     "theorem_3_4_from_eps",
     "theorem_3_5",
     "theorem_3_5_from_eps",
+    "theorem_3_9",
+    "theorem_4_2",
+    "theorem_4_3",
+    "theorem_4_4",
     "zeta",
 ]

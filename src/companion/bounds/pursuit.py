@@ -1,0 +1,144 @@
+"""Bounds for matching pursuit, from Sections 3.11 and 4.1 of the thesis.
+
+Their shapes matter even where they are trivial, so they are not clipped at 1.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import rel_entr, xlogy
+
+from companion.bounds._checks import Value, at_most, confidence, counts, require, within
+
+
+def _ln_sauer(n: np.ndarray, d: np.ndarray) -> np.ndarray:
+    """ln (e n / d)^d, and 0 at d = 0. In NumPy, so that fitting a learner compiles nothing."""
+    return d + xlogy(d, n) - xlogy(d, d)
+
+
+def sparse_vc(m: ArrayLike, d: ArrayLike, t: ArrayLike, v: ArrayLike, delta: ArrayLike) -> Value:
+    """Theorem 3.9 for `v` real weights on a basis of `d` examples, with `t` errors outside it."""
+    (m, v), (d, t) = counts(least=1, m=m, v=v), counts(d=d, t=t)
+    at_most("m", m, d=d, t=t)
+    n = m - d - t
+    safe = np.maximum(n, 1)
+    nats = _ln_sauer(4 * safe, v) + _ln_sauer(m, d) + _ln_sauer(m - d, t)
+    nats = nats + np.log(2 * m**2) - np.log(confidence(delta))
+    return np.where(4 * n - 1 < v, np.inf, 2 / safe * nats / np.log(2))[()]
+
+
+def theorem_3_9(m: ArrayLike, d: ArrayLike, t: ArrayLike, delta: ArrayLike = 0.05) -> Value:
+    r"""The chance that KMP misses a new target by more than :math:`\alpha`.
+
+    With `d` basis vectors, `t` misses on the other examples and :math:`n = m - d - t`, it is
+
+    .. math:: \frac2n \left[(d+1) \log_2\frac{4en}{d+1} + d \log_2\frac{em}{d}
+              + t \log_2\frac{e(m-d)}{t} + \log_2\frac{2m^2}{\delta}\right],
+
+    or infinite if :math:`4n \le d + 1`. Proved in :doc:`/book/pursuit/kmp`.
+
+    Examples
+    --------
+    >>> theorem_3_9(450, 17, [0, 100]).round(3).tolist()
+    [1.258, 3.731]
+    """
+    return sparse_vc(m, d, t, counts(d=d)[0] + 1, delta)
+
+
+def theorem_4_2(n: ArrayLike, epsilon: ArrayLike, width: ArrayLike = 1.0) -> Value:
+    r"""Hoeffding's inequality: the chance that a mean is `epsilon` or more from its expectation.
+
+    For `n` independent terms, each in an interval of length `width`, it is at most
+    :math:`2 \exp(-2 n \epsilon^2 / \text{width}^2)`. Proved in :doc:`/book/pursuit/sparse-kpca`.
+    """
+    (n,), width = counts(least=1, n=n), within("width", width)
+    require(width > 0, "width must be positive", width=width)
+    return 2 * np.exp(-2 * n * (within("epsilon", epsilon) / width) ** 2)
+
+
+def _compression(
+    m: ArrayLike, d: ArrayLike, loss: ArrayLike, delta: ArrayLike, max_loss: ArrayLike
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The loss, its ceiling, and the nats charged per example outside the compression set."""
+    (m,), (d,) = counts(least=1, m=m), counts(d=d)
+    at_most("m", m, d=d)
+    loss, R = within("loss", loss), within("max_loss", max_loss)
+    require(R > 0, "max_loss must be positive", max_loss=R)
+    require(loss <= R, "loss cannot exceed max_loss", loss=loss, max_loss=R)
+    nats = _ln_sauer(m, d) + np.log(2 * m) - np.log(confidence(delta))
+    return loss, R, np.where(d < m, nats / np.maximum(m - d, 1), np.inf)
+
+
+def theorem_4_3(
+    m: ArrayLike, d: ArrayLike, loss: ArrayLike, delta: ArrayLike = 0.05, max_loss: ArrayLike = 1.0
+) -> Value:
+    r"""Expected loss of a model rebuilt from `d` examples, whose mean on the others is `loss`.
+
+    .. math:: \text{loss} + R \sqrt{C / 2}, \qquad
+              C = \frac{d \ln(em/d) + \ln(2m/\delta)}{m - d},
+
+    where :math:`R` is `max_loss`, the largest loss possible. It holds for all `d` at once, so if
+    the loss never rises along a path, take the least value so far. Proved in
+    :doc:`/book/pursuit/sparse-kpca`.
+    """
+    loss, R, charge = _compression(m, d, loss, delta, max_loss)
+    return loss + R * np.sqrt(charge / 2)
+
+
+def corollary_4_1(m: ArrayLike, d: ArrayLike, loss: ArrayLike, delta: ArrayLike = 0.05) -> Value:
+    """Theorem 4.3 for sparse KPCA with a Gaussian kernel, whose loss is at most 1.
+
+    Examples
+    --------
+    >>> print(f"{corollary_4_1(450, 20, 0.12):.3f}")
+    0.447
+    """
+    return theorem_4_3(m, d, loss, delta)
+
+
+def corollary_4_1_kl(
+    m: ArrayLike, d: ArrayLike, loss: ArrayLike, delta: ArrayLike = 0.05, max_loss: ArrayLike = 1.0
+) -> Value:
+    r"""A form of Theorem 4.3 and Corollary 4.1 that is never larger, and is not in the thesis.
+
+    It is :math:`R \max\{p : \mathrm{kl}(\text{loss} / R \,\|\, p) \le C\}`, with the same
+    :math:`R` and :math:`C`. Proved in :doc:`/book/pursuit/sparse-kpca`.
+
+    Examples
+    --------
+    >>> print(f"{corollary_4_1_kl(450, 20, 0.12):.3f}")
+    0.418
+    """
+    loss, R, charge = _compression(m, d, loss, delta, max_loss)
+    q, charge = np.broadcast_arrays(loss / R, charge)
+    low, high = q, np.ones(q.shape)
+    for _ in range(60):
+        p = (low + high) / 2
+        inside = rel_entr(q, p) + rel_entr(1 - q, 1 - p) <= charge
+        low, high = np.where(inside, p, low), np.where(inside, high, p)
+    return R * high
+
+
+def theorem_4_4(
+    m: ArrayLike,
+    d: ArrayLike,
+    residual: ArrayLike,
+    delta: ArrayLike = 0.05,
+    radius: ArrayLike = 1.0,
+    diagonal_rms: ArrayLike | None = None,
+) -> Value:
+    r"""Expected squared residual of KPCA with `d` components, by Shawe-Taylor et al. (2005).
+
+    .. math:: \text{residual} + (1 + \sqrt d) \sqrt{2/m}\; s
+              + R^2 \sqrt{\frac{18}{m} \ln\frac{2m}{\delta}}.
+
+    `residual` is the sum of the eigenvalues of :math:`K` after the first `d`, divided by `m`.
+    :math:`R` is the `radius` of a ball that holds the distribution in feature space, and :math:`s`
+    is `diagonal_rms`, the root mean square of :math:`\kappa(x_i, x_i)`, by default :math:`R^2`.
+    Compared with Corollary 4.1 in :doc:`/book/pursuit/sparse-kpca`.
+    """
+    m, d = counts(least=1, m=m, d=d)
+    at_most("m", m, d=d)
+    square = within("radius", radius) ** 2
+    s = square if diagonal_rms is None else within("diagonal_rms", diagonal_rms)
+    luck = square * np.sqrt(18 / m * (np.log(2 * m) - np.log(confidence(delta))))
+    return within("residual", residual) + (1 + np.sqrt(d)) * np.sqrt(2 / m) * s + luck

@@ -1,0 +1,13 @@
+"""Kernel least squares and KPCA, and their sparse forms: pick a column, then deflate."""
+
+from companion.pursuit.kmp import KMP
+from companion.pursuit.kpca import KPCA
+from companion.pursuit.least_squares import KernelLeastSquares
+from companion.pursuit.sparse_kpca import SparseKPCA
+
+__all__ = [
+    "KMP",
+    "KPCA",
+    "KernelLeastSquares",
+    "SparseKPCA",
+]

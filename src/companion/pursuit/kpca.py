@@ -1,0 +1,99 @@
+"""Kernel principal components analysis, from Section 2.3.3 of the thesis."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.extmath import svd_flip
+
+from companion import _checks
+from companion.pursuit.base import KernelEstimator, check_rank, flag
+from companion.pursuit.deflation import INDEFINITE
+from companion.pursuit.least_squares import centred, round_off
+from companion.pursuit.matrices import Basis, Gram
+
+
+def leading(A: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `d` largest eigenvalues of a symmetric matrix, and eigenvectors with settled signs."""
+    m = len(A)
+    values, vectors = linalg.eigh(A, subset_by_index=(m - d, m - 1) if 4 * d < m else None)
+    if len(values) < d:  # the partial solver can also come back short when eigenvalues tie
+        values, vectors = linalg.eigh(A)
+    return values[::-1][:d], svd_flip(vectors[:, ::-1][:, :d].copy(), None)[0]
+
+
+class KPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
+    r"""Principal components in feature space, each a combination of every training example.
+
+    A unit eigenvector :math:`v` of :math:`K` with eigenvalue :math:`\lambda` gives the coordinate
+    :math:`\sum_i v_i \kappa(x_i, x) / \sqrt\lambda`. See Section 2.3.3 of the thesis and
+    :doc:`/book/foundations/kernels`.
+
+    Parameters
+    ----------
+    n_components : int or None
+        None keeps every component above rounding error. Asking for more than that warns.
+    center : bool
+        Whether to subtract the mean in feature space, as scikit-learn's ``KernelPCA`` does.
+    kernel, gamma, degree, coef0
+        As for `KernelLeastSquares`. An indefinite kernel is refused.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (d,)
+        Largest first.
+    dual_coef_ : ndarray of shape (m, d)
+        The columns :math:`v / \sqrt\lambda`.
+    gamma_ : float or None
+
+    Examples
+    --------
+    >>> model = KPCA(kernel="linear").fit([[3, 4], [6, 8]])
+    >>> model.transform([[3, 4]]).round(6).tolist()
+    [[5.0]]
+    """
+
+    def __init__(
+        self,
+        *,
+        n_components: int | None = None,
+        center: bool = False,
+        kernel: Any = "rbf",
+        gamma: float | str = "median",
+        degree: int = 3,
+        coef0: float = 1.0,
+    ) -> None:
+        self.n_components, self.center = n_components, center
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the leading eigenvectors. `y` is ignored."""
+        asked, center = self.n_components, flag("center", self.center)
+        if asked is not None:
+            asked = _checks.number("n_components", asked, "[1, inf)", whole=True)
+        X = self._start(X)
+        instead = "use SparseKPCA(subsample=2000), which streams"
+        gram = Gram(self.kernel_, X, copies=4, instead=instead)
+        K, m, noise = centred(gram.K) if center else gram.K, gram.size, round_off(gram)
+        if noise and self.kernel not in ("rbf", "linear"):
+            try:
+                linalg.cholesky(K + (100 if gram.single else 1e6) * noise * np.eye(m))
+            except linalg.LinAlgError:
+                raise ValueError(INDEFINITE) from None
+        values, vectors = leading(K, min(asked or m, m))
+        self._n_features_out = d = int(np.sum(values > noise))
+        check_rank(d, asked or 0, "components")
+        self.eigenvalues_ = values[:d]
+        self.dual_coef_ = vectors[:, :d] / np.sqrt(values[:d])
+        self._mean = np.zeros(d)
+        if center:
+            self.dual_coef_ -= self.dual_coef_.mean(axis=0)
+            self._mean = gram.K.mean(axis=0) @ self.dual_coef_
+        self._basis = Basis(self.kernel_, X, np.arange(m))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The coordinates of each row along the components."""
+        X = self._new_rows(X)
+        return self._basis.dot(X, self.dual_coef_) - self._mean

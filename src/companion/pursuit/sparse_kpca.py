@@ -1,0 +1,198 @@
+"""Sparse kernel principal components analysis: Algorithm 8 of the thesis."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from companion import _checks
+from companion.bounds.pursuit import theorem_4_3
+from companion.pursuit.base import Pursuit, check_rank, flag, least_bound
+from companion.pursuit.deflation import INDEFINITE, Features, best, turns
+from companion.pursuit.kpca import leading
+from companion.pursuit.matrices import Basis, Gram, times_upper
+
+
+def pursue(gram: Gram, d: int, center: bool = False, order: np.ndarray | None = None) -> Features:
+    """Pick `d` examples, each time the one whose direction holds the most of what is left."""
+    view = Features(gram, d, center)
+    # In single precision a tiny pivot is mostly rounding error, and must not win by it.
+    doubt = 1e-5 * view.diagonal if gram.single else 0
+    for j in turns(view, d, order):
+        view.pick(best(view.norms, view.diagonal + doubt, view.alive) if j is None else j)
+    return view
+
+
+class SparseKPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Pursuit):
+    r"""Projection onto the span of a few greedily chosen examples in feature space.
+
+    Each step picks the :math:`j` that maximises :math:`|K_j|^2 / K_{jj}`, then subtracts
+    :math:`K_j K_j^\top / K_{jj}` from :math:`K`. The loss of a point is its squared distance from
+    the span. The first `k` coordinates are those of the model with `k` picks. See Algorithm 8 of
+    the thesis and :doc:`/book/pursuit/sparse-kpca`.
+
+    Parameters
+    ----------
+    n_basis : int or "bound"
+        The number of picks, or ``"bound"`` for the number at which Theorem 4.3 is least. If the
+        independent columns run out first, the fit warns and keeps fewer.
+    n_components : int, optional
+        Rotate the span to its principal axes (equation 4.2) and keep this many. By default there
+        is one coordinate for each pick, in the order picked.
+    center : bool
+        Whether to pick and rotate by variance about the mean, and give coordinates of mean zero.
+        The span still passes through the origin, so that it needs only the picked examples.
+    delta : float
+        The probability with which the bound may fail.
+    max_loss : float, optional
+        The largest :math:`\kappa(x, x)` that the distribution can produce. It is 1 for ``"rbf"``.
+        For other kernels the default is the training maximum, which voids the bound.
+    kernel, gamma, degree, coef0
+        As for `KernelLeastSquares`. A clearly negative pivot is refused.
+    basis, subsample, random_state
+        As for `KMP`.
+
+    Attributes
+    ----------
+    basis_ : ndarray of shape (d,)
+        Training rows, in the order picked.
+    dual_coef_ : ndarray of shape (d, n_components)
+        Carries a point's kernel values on the basis to its coordinates.
+    loss_path_, bound_path_ : ndarray of shape (d,)
+        After each pick: the mean loss outside the basis, and Theorem 4.3 before its minimum.
+    bound_ : float
+        The least of `bound_path_`. It bounds the expected loss of the whole span.
+    certified_ : bool
+        False if a width, a ceiling, a mean or a choice of axes came from the training rows.
+    gamma_ : float or None
+
+    Examples
+    --------
+    >>> model = SparseKPCA(n_basis=2, kernel="linear").fit([[1, 0, 0], [0, 3, 0], [0, 0, 2]])
+    >>> model.basis_.tolist(), model.loss_path([[1, 1, 1]]).tolist()
+    ([1, 2], [[2.0, 1.0]])
+    """
+
+    def __init__(
+        self,
+        *,
+        n_basis: int | str = 50,
+        n_components: int | None = None,
+        center: bool = False,
+        delta: float = 0.05,
+        max_loss: float | None = None,
+        kernel: Any = "rbf",
+        gamma: float | str = "median",
+        degree: int = 3,
+        coef0: float = 1.0,
+        basis: Any = None,
+        subsample: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_basis, self.n_components, self.center = n_basis, n_components, center
+        self.delta, self.max_loss = delta, max_loss
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+        self.basis, self.subsample, self.random_state = basis, subsample, random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Pick the basis. `y` is ignored."""
+        self._fit(X, keep=False)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Pick the basis and return the coordinates of `X`, with one pass over its rows."""
+        return self._finish(self._fit(X, keep=True))
+
+    def _fit(self, X: Any, keep: bool) -> np.ndarray:
+        """Fit, and if `keep`, return the training rows' coordinates in the order picked."""
+        delta, center = _checks.number("delta", self.delta, "(0, 1]"), flag("center", self.center)
+        if rotate := self.n_components is not None:
+            _checks.number("n_components", self.n_components, "[1, inf)", whole=True)
+        X = self._start(X)
+        m = X.shape[0]
+        d, rows, order = self._plan(m)
+        gram, diagonal = Gram(self.kernel_, X, rows), self.kernel_.diagonal(X)
+        R = self._ceiling(diagonal)
+        F = sums = moments = np.empty(0)
+
+        def grow(size: int) -> np.ndarray:
+            nonlocal F, sums, moments
+            view = pursue(gram, size, center, order)
+            check_rank(k := view.rank, 0)
+            self.basis_: np.ndarray = np.array(view.picks) if rows is None else rows[view.picks]
+            self._axes: np.ndarray = np.ascontiguousarray(view.whitener())
+            parts: Any = [(slice(0, m), view.L[:k].T)]
+            if rows is not None:
+                stream = Basis(self.kernel_, X, self.basis_).stream(X)
+                parts = ((part, times_upper(K, self._axes)) for part, K in stream)
+            F, sums, moments = np.empty((m * keep, k)), np.zeros(k), np.zeros((k, k))
+            held = np.zeros(k)
+            for part, block in parts:
+                held += np.einsum("ij,ij->j", block, block)
+                if keep:
+                    F[part] = block
+                if center:
+                    sums += block.sum(axis=0)
+                if rotate:
+                    moments += block.T @ block
+            # A picked example has no loss, so the total over all rows is the total outside.
+            left, sizes = diagonal.sum() - held.cumsum(), np.arange(1, k + 1)
+            if left[-1] < -1e-3 * diagonal.sum():
+                raise ValueError(INDEFINITE)
+            self.loss_path_: np.ndarray = np.clip(left / np.maximum(m - sizes, 1), 0, R)
+            self.bound_path_ = np.asarray(theorem_4_3(m, sizes, self.loss_path_, delta, R))
+            return self.bound_path_
+
+        if d is None:
+            d = least_bound(grow, lambda size: theorem_4_3(m, size, 0, delta, R))
+        else:
+            check_rank(found := len(grow(d)), d)
+            d = found
+        self.basis_, self._axes = self.basis_[:d], self._axes[:d, :d].copy()
+        self.loss_path_, self.bound_path_ = self.loss_path_[:d], self.bound_path_[:d]
+        self.bound_ = float(self.bound_path_.min())
+        self._basis, self._mean = Basis(self.kernel_, X, self.basis_), sums[:d] / m
+        self._rotation, self.dual_coef_ = None, self._axes
+        if self.n_components is not None:
+            check_rank(d, self.n_components, "components")
+            scatter = moments[:d, :d] - m * np.outer(self._mean, self._mean)
+            self._rotation = leading(scatter, min(d, self.n_components))[1]
+            self.dual_coef_ = self._axes @ self._rotation
+        self._n_features_out = self.dual_coef_.shape[1]
+        declared = self.kernel == "rbf" or self.max_loss is not None
+        whole = self._n_features_out == d and not center
+        self.certified_ = declared and whole and not self.kernel_.fitted
+        return F[:, :d]
+
+    def _ceiling(self, diagonal: np.ndarray) -> float:
+        top = float(diagonal.max())
+        if self.max_loss is None:
+            return top
+        if _checks.number("max_loss", self.max_loss, "(0, inf)") < top * (1 - 1e-6):
+            raise ValueError(
+                f"max_loss is {self.max_loss:g}, but a training row has kernel(x, x) = {top:g}"
+            )
+        return float(self.max_loss)
+
+    def _finish(self, F: np.ndarray) -> np.ndarray:
+        if self._mean.any():
+            F -= self._mean
+        return F if self._rotation is None else F @ self._rotation
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The coordinates of each row's projection."""
+        X = self._new_rows(X)
+        return self._finish(self._basis.dot(X, self._axes))
+
+    def loss_path(self, X: Any, diagonal: Any = None) -> np.ndarray:
+        r"""Losses of shape (n, d): column `k` is the squared distance from the first `k` + 1 picks.
+
+        A precomputed kernel also needs `diagonal`, the values :math:`\kappa(x, x)` of these rows.
+        """
+        X = self._new_rows(X)
+        if diagonal is None and self.kernel_.kind != "precomputed":
+            diagonal = self.kernel_.diagonal(X)
+        if np.shape(diagonal) != (X.shape[0],):
+            raise ValueError(f"diagonal must give kernel(x, x) for each of the {X.shape[0]} rows")
+        held = np.cumsum(self._basis.dot(X, self._axes) ** 2, axis=1)
+        return np.maximum(np.asarray(diagonal)[:, None] - held, 0)
