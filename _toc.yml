@@ -4,6 +4,12 @@ parts:
   - caption: Foundations
     chapters:
       - file: book/foundations/compression
+      - file: book/foundations/kernels
+  - caption: Matching pursuit
+    chapters:
+      - file: book/pursuit/kmp
+      - file: book/pursuit/certified-regression
+      - file: book/pursuit/sparse-kpca
   - caption: Reference
     chapters:
       - file: book/reference/scoreboard
@@ -13,6 +19,7 @@ parts:
       - file: book/reference/api
         sections:
           - file: book/reference/api/bounds
+          - file: book/reference/api/pursuit
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data

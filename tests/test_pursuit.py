@@ -15,12 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from companion import KMP, KPCA, KernelLeastSquares, SparseKPCA, bounds, datasets
+from companion import KMP, KPCA, CertifiedKMP, KernelLeastSquares, SparseKPCA, bounds, datasets
 from companion.kernels import Kernel
+from companion.pursuit.certified import STEPS, round_weights
 from tests.literal_pursuit import algorithm_7, algorithm_8
 
 close = np.testing.assert_allclose
 ALL = [KernelLeastSquares(ridge=0.1), KPCA(n_components=4), KMP(n_basis=4), SparseKPCA(n_basis=4)]
+ALL.append(CertifiedKMP(max_basis=3, refine=True, fit_intercept=True))
 STREAMED = [kind(n_basis=4, subsample=15, random_state=0) for kind in (KMP, SparseKPCA)]
 each = pytest.mark.parametrize("model", ALL + STREAMED, ids=repr)
 sparse_learners = pytest.mark.parametrize("kind", [KMP, SparseKPCA])
@@ -50,6 +52,7 @@ def with_(model, **changes):
         KMP(),
         KMP(kernel="precomputed"),
         KMP(n_basis="bound", fit_intercept=True, subsample=25),
+        CertifiedKMP(max_basis=2, gamma=[0.1, 1.0], refine=True, fit_intercept=True),
         SparseKPCA(n_basis=5),
         SparseKPCA(n_basis="bound", n_components=2, center=True, subsample=12),
     ]
@@ -329,6 +332,8 @@ def test_certified_only_if_nothing_else_was_fitted(model, certified):
         (KMP(kernel="poly", gamma=1e200), "overflow"),
         (SparseKPCA(kernel=lambda A, B: 0 * A @ B.T), "matrix is zero"),
         (SparseKPCA(kernel="linear", max_loss=1), "a training row has"),
+        (CertifiedKMP(gamma=[]), "at least one width"),
+        (CertifiedKMP(gamma=[1, -1]), "gamma must be"),
         (KPCA(n_components=1.5), "n_components must be"),
         (KernelLeastSquares(ridge=-1), "ridge must be"),
     ],
@@ -352,3 +357,37 @@ def test_kernel_diagonal(kind):
     X, _ = problem(m=300)
     kernel = Kernel.fit(X, kind, 0.3)
     close(kernel.diagonal(sparse.csr_array(X)), kernel(X).diagonal())
+
+
+@pytest.mark.parametrize("subsample", [None, 80])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("refine", [False, True])
+def test_certificate_describes_the_returned_model(subsample, intercept, refine):
+    X, y = problem(m=300, n=2)
+    model = CertifiedKMP(alpha=0.6, gamma=[0.1, 0.5], fit_intercept=intercept, refine=refine)
+    model.set_params(max_basis=6, subsample=subsample, random_state=0).fit(X, y)
+    n = np.append(model.dual_coef_, model.intercept_) / model.step_
+    close(n, n.round())
+    assert np.isclose(model.step_, 0.6 * STEPS).any()
+    assert len(set(model.basis_)) == len(n) - 1
+    f = model.step_ * (rbf_kernel(X, X[model.basis_], gamma=model.gamma_) @ n[:-1] + n[-1])
+    close(model.predict(X), f)
+    t, largest = np.delete(abs(f - y) > 0.6, model.basis_).sum(), abs(n).max().round()
+    bound = bounds.rounded_kmp(300, len(n) - 1, t, largest, choices=32, intercept=intercept)
+    close([model.bound_, model.bound_path_.min(), model.n_errors_], [bound, bound, t])
+    assert model.certified_
+
+
+def test_refining_never_raises_the_bound():
+    X, y = problem(m=300, n=2)
+    plain, refined = (CertifiedKMP(refine=r).fit(X, y).bound_path_ for r in (False, True))
+    assert np.all(refined <= plain)
+    assert refined.min() < plain.min()
+
+
+def test_rounding_moves_the_fit_by_at_most_half_a_step_along_each_axis():
+    X, y = problem()
+    F = rbf_kernel(X, X[:6], gamma=0.01)
+    Q, R = np.linalg.qr(F)
+    moved = Q.T @ (F @ (round_weights(F, y, STEPS) * STEPS) - y[:, None])
+    assert np.all(abs(moved) <= np.outer(abs(R.diagonal()), STEPS) / 2 + 1e-9)

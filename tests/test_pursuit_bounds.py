@@ -1,8 +1,8 @@
-from math import e, log, log2, sqrt
+from math import comb, e, log, log2, sqrt
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 from companion import bounds
 
@@ -54,3 +54,22 @@ def test_kl_form_lies_between_the_loss_and_corollary_4_1():
 def test_impossible_arguments(bound, arguments, message):
     with pytest.raises(ValueError, match=message):
         bound(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("m", "d", "t", "B"),
+    [(450, 3, 110, 4), (450, 25, 9, 9), (10**5, 12, 900, 5), (10**5, 90, 0, 3)],
+)
+@pytest.mark.parametrize("intercept", [False, True])
+def test_rounded_kmp_spends_its_share_of_delta(m, d, t, B, intercept):
+    nats = log(48 * d * (d + 1) * comb(m, d) * B * (B + 1) * (2 * B + 1) ** (d + intercept) * 10)
+    bound = bounds.rounded_kmp(m, d, t, B, 0.1, choices=48, intercept=intercept)
+    close(special.logsumexp(stats.binom.logpmf(np.arange(t + 1), m - d, bound)), -nats)
+
+
+def test_rounded_kmp_stays_valid_deep_in_the_tail():
+    nats = log(16 * 90 * 91 * comb(10**5, 90) * 12 * 7**90 * 20)
+    bound = bounds.rounded_kmp(10**5, 90, 2000, 3)
+    tail = special.logsumexp(stats.binom.logpmf(np.arange(2001), 10**5 - 90, bound))
+    assert -nats - 10 < tail <= -nats
+    assert bounds.rounded_kmp([3, 300], [3, 300], 0, 5).tolist() == [1, 1]

@@ -12,6 +12,7 @@ _HOMES = {
     "KernelLeastSquares": "pursuit",
     "KPCA": "pursuit",
     "KMP": "pursuit",
+    "CertifiedKMP": "pursuit",
     "SparseKPCA": "pursuit",
 }
 _MODULES = ("bounds", "datasets")

@@ -14,6 +14,7 @@ from companion.bounds.classical import (
 from companion.bounds.pursuit import (
     corollary_4_1,
     corollary_4_1_kl,
+    rounded_kmp,
     theorem_3_9,
     theorem_4_2,
     theorem_4_3,
@@ -41,6 +42,7 @@ __all__ = [
     "corollary_4_1_kl",
     "incorrect_bound",
     "remark_2_1",
+    "rounded_kmp",
     "theorem_2_1",
     "theorem_2_2",
     "theorem_2_3",

@@ -5,14 +5,25 @@ Their shapes matter even where they are trivial, so they are not clipped at 1.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import rel_entr, xlogy
+from scipy.special import betaln, rel_entr, xlogy
 
 from companion.bounds._checks import Value, at_most, confidence, counts, require, within
+from companion.bounds.tails import binomial_tail_inverse
 
 
 def _ln_sauer(n: np.ndarray, d: np.ndarray) -> np.ndarray:
     """ln (e n / d)^d, and 0 at d = 0. In NumPy, so that fitting a learner compiles nothing."""
     return d + xlogy(d, n) - xlogy(d, d)
+
+
+def _kl_inverse(q: np.ndarray, charge: np.ndarray) -> np.ndarray:
+    """The largest p with kl(q || p) <= charge, by bisection and rounded up."""
+    low, high = q, np.ones_like(q)
+    for _ in range(60):
+        p = (low + high) / 2
+        inside = rel_entr(q, p) + rel_entr(1 - q, 1 - p) <= charge
+        low, high = np.where(inside, p, low), np.where(inside, high, p)
+    return high
 
 
 def sparse_vc(m: ArrayLike, d: ArrayLike, t: ArrayLike, v: ArrayLike, delta: ArrayLike) -> Value:
@@ -42,6 +53,46 @@ def theorem_3_9(m: ArrayLike, d: ArrayLike, t: ArrayLike, delta: ArrayLike = 0.0
     [1.258, 3.731]
     """
     return sparse_vc(m, d, t, counts(d=d)[0] + 1, delta)
+
+
+def rounded_kmp(
+    m: ArrayLike,
+    d: ArrayLike,
+    t: ArrayLike,
+    largest: ArrayLike,
+    delta: ArrayLike = 0.05,
+    *,
+    choices: ArrayLike = 16,
+    intercept: bool = False,
+) -> Value:
+    r"""The chance of a miss by KMP with rounded weights. It is not in the thesis.
+
+    The model is `d` examples and :math:`p` integers, none above :math:`B` = `largest` in size;
+    :math:`p` is `d`, or `d` + 1 with an `intercept`. Its step and kernel are one of :math:`G` =
+    `choices` declared pairs. With `t` misses on the other examples, the bound is
+
+    .. math:: \overline{\mathrm{Bin}}\left(m - d,\ t,\
+              \frac{\delta}{G\; d(d+1) \binom md\; B(B+1)\, (2B+1)^p}\right).
+
+    Proved in :doc:`/book/pursuit/certified-regression`.
+
+    Examples
+    --------
+    >>> print(f"{rounded_kmp(450, 3, 110, largest=4):.3f}")
+    0.427
+    """
+    m, d, B, G = counts(least=1, m=m, d=d, largest=largest, choices=choices)
+    (t,) = counts(t=t)
+    at_most("m", m, d=d, t=t)
+    subsets = -np.log(m + 1) - betaln(m - d + 1, d + 1)
+    message = np.log(G * B * (B + 1)) + (d + bool(intercept)) * np.log(2 * B + 1)
+    nats = np.log(d * (d + 1)) + subsets + message - np.log(confidence(delta))
+    exact = binomial_tail_inverse(m - d, t, np.exp(-np.minimum(nats, 200)))
+    if np.all(nats <= 200):
+        return exact
+    # So deep in the tail the quantile is unreliable, and Chernoff's bound is barely larger.
+    n = np.maximum(m - d, 1)
+    return np.where(nats <= 200, exact, np.where(d < m, _kl_inverse(t / n, nats / n), 1))[()]
 
 
 def theorem_4_2(n: ArrayLike, epsilon: ArrayLike, width: ArrayLike = 1.0) -> Value:
@@ -109,13 +160,7 @@ def corollary_4_1_kl(
     0.418
     """
     loss, R, charge = _compression(m, d, loss, delta, max_loss)
-    q, charge = np.broadcast_arrays(loss / R, charge)
-    low, high = q, np.ones(q.shape)
-    for _ in range(60):
-        p = (low + high) / 2
-        inside = rel_entr(q, p) + rel_entr(1 - q, 1 - p) <= charge
-        low, high = np.where(inside, p, low), np.where(inside, high, p)
-    return R * high
+    return R * _kl_inverse(loss / R, charge)
 
 
 def theorem_4_4(

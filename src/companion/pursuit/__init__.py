@@ -1,5 +1,6 @@
 """Kernel least squares and KPCA, and their sparse forms: pick a column, then deflate."""
 
+from companion.pursuit.certified import CertifiedKMP
 from companion.pursuit.kmp import KMP
 from companion.pursuit.kpca import KPCA
 from companion.pursuit.least_squares import KernelLeastSquares
@@ -8,6 +9,7 @@ from companion.pursuit.sparse_kpca import SparseKPCA
 __all__ = [
     "KMP",
     "KPCA",
+    "CertifiedKMP",
     "KernelLeastSquares",
     "SparseKPCA",
 ]

@@ -70,9 +70,12 @@ class KernelEstimator(BaseEstimator):
             if y.dtype.kind in "US":
                 raise ValueError(f"y must hold numbers, not text such as {str(y[0])!r}")
             checked = X, y.astype(float, copy=False)
-        self.kernel_ = fit_kernel(X, self.kernel, self.gamma, self.degree, self.coef0)
+        self.kernel_ = fit_kernel(X, self.kernel, self._width(), self.degree, self.coef0)
         self.gamma_ = self.kernel_.gamma
         return checked
+
+    def _width(self) -> Any:
+        return self.gamma
 
     def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -13,6 +13,14 @@ from companion.pursuit.deflation import Columns, best, turns
 from companion.pursuit.matrices import Basis, Gram, times_upper
 
 
+def tolerance(alpha: Any, y: np.ndarray) -> float:
+    """The size of miss that counts as an error."""
+    if not isinstance(alpha, str):
+        return _checks.number("alpha", alpha, "(0, inf)")
+    _checks.choice("alpha", alpha, ["auto"])
+    return float(y.std() / 2) or 1.0
+
+
 def pursue(
     gram: Gram, y: np.ndarray, d: int, center: bool = False, order: np.ndarray | None = None
 ) -> Columns:
@@ -133,10 +141,8 @@ class KMP(RegressorMixin, Pursuit):
         delta = _checks.number("delta", self.delta, "(0, 1]")
         center = flag("fit_intercept", self.fit_intercept)
         X, y = self._start(X, y)
-        if auto := isinstance(self.alpha, str):
-            _checks.choice("alpha", self.alpha, ["auto"])
-        self.alpha_ = y.std() / 2 if auto else _checks.number("alpha", self.alpha, "(0, inf)")
-        self.certified_ = not (auto or self.kernel_.fitted)
+        self.alpha_ = tolerance(self.alpha, y)
+        self.certified_ = not (self.alpha == "auto" or self.kernel_.fitted)
         d, rows, order = self._plan(len(y))
         gram = Gram(self.kernel_, X, rows)
 

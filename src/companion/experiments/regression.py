@@ -1,0 +1,84 @@
+"""The splits and the toy problems that the single-view pursuit chapters share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.preprocessing import StandardScaler
+
+from companion._errors import UsageError
+from companion.kernels import median_gamma
+
+#: Inputs that stand for the whole of [0, 1], and the noise on the curve's targets.
+GRID, NOISE = (np.arange(500)[:, None] + 0.5) / 500, 0.15
+
+
+class Split(NamedTuple):
+    """Training rows, rows kept apart, and the median width of the latter."""
+
+    X: np.ndarray
+    y: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+    gamma: float
+
+
+def split(
+    X: np.ndarray, y: np.ndarray, train: int, rng: np.random.Generator, scale: bool = True
+) -> Split:
+    """Draw `train` rows, or 450 in every 506 if there are too few, and keep up to 1,000 apart.
+
+    The scaling and the width come from the inputs kept apart, so bounds on the rest stay valid.
+    """
+    if sparse.issparse(X) or len(X) < 30:
+        raise UsageError("this chapter needs a table of at least 30 rows with one target column")
+    order, m = rng.permutation(len(X)), min(train, len(X) * 450 // 506)
+    first, rest = order[:m], order[m : m + 1000]
+    A, B = X[first], X[rest]
+    if scale:
+        scaler = StandardScaler().fit(B)
+        A, B = scaler.transform(A), scaler.transform(B)
+    return Split(A, y[first].astype(float), B, y[rest].astype(float), median_gamma(B))
+
+
+def toy(rng: np.random.Generator, m: int, decay: float, strong: int = 50) -> np.ndarray:
+    """Gaussian rows in 450 dimensions: `strong` of them with decaying scales, the rest tiny."""
+    k = np.arange(450)
+    return rng.normal(size=(m, 450)) * np.where(k < strong, decay**k, 0.001)
+
+
+def curve(X: np.ndarray) -> np.ndarray:
+    """A smooth function on [0, 1]: a wave with a bump on it."""
+    return np.sin(2 * np.pi * X[:, 0]) + 1.2 * np.exp(-60 * (X[:, 0] - 0.7) ** 2)
+
+
+def noisy_curve(rng: np.random.Generator, m: int) -> tuple[np.ndarray, np.ndarray]:
+    """Uniform inputs, with the curve plus Gaussian noise as their targets."""
+    X = rng.random((m, 1))
+    return X, curve(X) + NOISE * rng.normal(size=m)
+
+
+def curve_risk(on_grid: np.ndarray, alpha: float) -> np.ndarray:
+    """The true chance of a miss above `alpha`, from predictions on `GRID`: one model a column."""
+    bias = on_grid.T - curve(GRID)
+    return np.mean(special.ndtr((bias - alpha) / NOISE) + special.ndtr((-bias - alpha) / NOISE), -1)
+
+
+def stack(paths: list[np.ndarray]) -> np.ndarray:
+    """Paths as one array, cut along their last axis to the shortest: some run out of columns."""
+    shortest = min(path.shape[-1] for path in paths)
+    return np.array([path[..., :shortest] for path in paths])
+
+
+def spread(values: np.ndarray, form: str = ".3f") -> str:
+    """A median, with the range that holds the middle 80% of the values."""
+    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
+    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
+
+
+def band(ax: Any, runs: np.ndarray, label: str, x: Any = None) -> None:
+    """Draw the median of some runs, one a row, and shade their middle 80%."""
+    x = np.arange(1, runs.shape[1] + 1) if x is None else x
+    low, middle, high = np.quantile(runs, [0.1, 0.5, 0.9], axis=0, method="nearest")
+    (line,) = ax.plot(x, middle, label=label)
+    ax.fill_between(x, low, high, color=line.get_color(), alpha=0.2, lw=0)
