@@ -78,7 +78,6 @@ def test_picks_are_those_of_the_pseudocode(seed):
     close(model.loss_path_[-1], left.trace() / 80)
 
 
-@pytest.mark.filterwarnings("ignore:The .float_precision. argument")
 def test_picks_survive_an_ill_conditioned_kernel():
     X, y = datasets.load("boston")
     K = rbf_kernel(StandardScaler().fit_transform(X), gamma=0.002)
@@ -341,6 +340,16 @@ def test_certified_only_if_nothing_else_was_fitted(model, certified):
 def test_bad_settings(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*problem())
+
+
+@each
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_precomputed_kernel_must_be_finite(model, bad):
+    X, y = problem()
+    K = rbf_kernel(X)
+    K[3, 50] = bad
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        with_(model, kernel="precomputed").fit(K, y)
 
 
 def test_loss_of_a_precomputed_kernel_needs_its_diagonal():

@@ -63,10 +63,14 @@ class KernelEstimator(BaseEstimator):
     def _start(self, X: Any, y: Any = "no_validation") -> Any:
         """Check the training rows, and any real targets, and fit `kernel_` and `gamma_`."""
         _checks.numeric_columns(X)
+        # `Gram` finds NaN for free in a whole precomputed matrix, so spare that pass over it.
+        whole = self.kernel == "precomputed" and getattr(self, "subsample", 0) is None
+        square = len(set(getattr(X, "shape", ()))) == 1
+        rules = ROWS | {"ensure_all_finite": not (whole and square)}
         if isinstance(y, str):
-            checked = X = validate_data(self, X, **ROWS)
+            checked = X = validate_data(self, X, **rules)
         else:
-            X, y = validate_data(self, X, y, y_numeric=True, **ROWS)
+            X, y = validate_data(self, X, y, y_numeric=True, **rules)
             if y.dtype.kind in "US":
                 raise ValueError(f"y must hold numbers, not text such as {str(y[0])!r}")
             checked = X, y.astype(float, copy=False)

@@ -24,9 +24,11 @@ INDEFINITE = (
 
 def best(gain: np.ndarray, cost: np.ndarray, alive: np.ndarray) -> int:
     """The live index with the largest quotient. Ties, up to rounding, go to the lowest index."""
-    scores = np.divide(gain, cost, out=np.full(len(gain), -np.inf), where=alive)
-    top = scores.max()
-    return int(np.argmax(scores >= top - 1e-10 * abs(top)))
+    with np.errstate(all="ignore"):  # a dead column's cost can be 0
+        scores = gain / cost
+    scores[~alive] = -np.inf
+    top = scores[scores.argmax()]
+    return int((scores >= top - 1e-10 * abs(top)).argmax())
 
 
 def turns(view: "Columns | Features", d: int, order: np.ndarray | None) -> Iterator[int | None]:
@@ -36,6 +38,12 @@ def turns(view: "Columns | Features", d: int, order: np.ndarray | None) -> Itera
             return
         if j is None or view.alive[j]:
             yield j
+
+
+def _stale(view: "Columns | Features") -> list[np.ndarray]:
+    """The live columns whose running norms have lost their digits, in blocks."""
+    (index,) = (view.alive & (view.norms < STALE * view._exact)).nonzero()
+    return [index[part] for part in blocks(len(index), view.gram.size)] if len(index) else []
 
 
 class Columns:
@@ -94,9 +102,7 @@ class Columns:
 
         Yields indices with their deflated columns, so that the caller can redo its own sums.
         """
-        stale = np.flatnonzero(self.alive & (self.norms < STALE * self._exact))
-        for part in blocks(len(stale), self.gram.size):
-            index = stale[part]
+        for index in _stale(self):
             columns = self.deflated(index)
             self.norms[index] = self._exact[index] = np.vecdot(columns, columns)
             yield index, columns
@@ -134,6 +140,7 @@ class Features:
         if center:
             self.norms -= gram.times(np.ones(m)) ** 2 / m
         self._floor = (1e-5 if gram.single else FLOOR) * abs(self.diagonal)
+        self._noise = self._floor.sum()
         self._negative = -(0.05 if gram.single else 1e-4) * abs(self.diagonal).max()
         self.alive = np.ones(m, dtype=bool)
         self._refresh()
@@ -164,11 +171,9 @@ class Features:
         if self.diagonal.min() < self._negative:
             raise ValueError(INDEFINITE)
         self.alive &= self.diagonal > self._floor
-        if self.diagonal.sum() <= self._floor.sum():  # what is left is rounding error
+        if self.diagonal.sum() <= self._noise:  # what is left is rounding error
             self.alive[:] = False
-        stale = np.flatnonzero(self.alive & (self.norms < STALE * self._exact))
-        for part in blocks(len(stale), self.gram.size):
-            index = stale[part]
+        for index in _stale(self):
             columns = self.deflated(index)
             if self.center:
                 columns -= columns.mean(axis=1, keepdims=True)

@@ -37,13 +37,13 @@ class KernelLeastSquares(RegressorMixin, KernelEstimator):
     r"""Least squares in feature space, with one weight for every training example.
 
     The prediction is :math:`\sum_i a_i \kappa(x_i, x) + b`, where :math:`a` is the shortest
-    least-squares solution of :math:`(K + \lambda I) a = y`. See Section 2.3.2 of the thesis and
-    :doc:`/book/foundations/kernels`.
+    least-squares solution of :math:`(K + \mu\,\mathrm{Id}) a = y`. See Section 2.3.2 of the
+    thesis and :doc:`/book/foundations/kernels`.
 
     Parameters
     ----------
     ridge : float
-        :math:`\lambda`. At 0, as in the thesis, the fit passes through the data if it can.
+        :math:`\mu`. At 0, as in the thesis, the fit passes through the data if it can.
     fit_intercept : bool
         Whether to fit :math:`b`, which is not penalised.
     kernel : {"rbf", "linear", "poly", "precomputed"} or callable

@@ -50,7 +50,10 @@ class Gram:
             self.K = K = np.ascontiguousarray(K.T if K.flags.f_contiguous else K)
             self.squared_norms = np.vecdot(K, K)
         if not np.isfinite(self.squared_norms).all():
-            raise ValueError("the kernel's values overflow; scale the inputs down")
+            raise ValueError(
+                "the kernel matrix holds NaN or infinity, or values so large that their squares "
+                "overflow; clean the inputs or scale them down"
+            )
         if given or callable(kernel.kind):
             # `times` reads one triangle. One probe shows whether the other agrees with it.
             probe = np.cos(np.arange(m))
@@ -73,11 +76,22 @@ class Basis:
     def __init__(self, kernel: Kernel, X: Any, index: np.ndarray) -> None:
         self.kernel, self.index = kernel, index
         self.vectors = None if kernel.kind == "precomputed" else X[index].astype(float)
+        self._terms = None
+        if kernel.kind == "rbf" and isinstance(self.vectors, np.ndarray):
+            # -gamma |x - z|^2 is one inner product, which saves three passes over each block.
+            self._middle = self.vectors.mean(axis=0)
+            Z = self.vectors - self._middle
+            terms = np.vstack([2 * Z.T, -np.ones(len(Z)), -np.vecdot(Z, Z)])
+            self._terms = terms * (kernel.gamma or 0)
 
     def __call__(self, X: Any) -> np.ndarray:
         """A new array, with a row for each row of `X` and a column for each basis vector."""
         if self.vectors is None:
             return self.kernel(X[:, self.index].astype(float))
+        if self._terms is not None and isinstance(X, np.ndarray):
+            X = X - self._middle
+            K = np.column_stack([X, np.vecdot(X, X), np.ones(len(X))]) @ self._terms
+            return np.exp(np.minimum(K, 0, out=K), out=K)
         K = self.kernel(X.astype(float, copy=False), self.vectors)
         return K.copy() if callable(self.kernel.kind) else K
 
