@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from time import process_time
 
 import numpy as np
 from scipy.linalg import blas
@@ -11,12 +12,17 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import OrthogonalMatchingPursuit, orthogonal_mp
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Result, duration, peak_gigabytes, seconds, speed_up
+from benchmarks.harness import Result, duration, peak_gigabytes, speed_up
 from companion import KMP, SparseKPCA
 from companion.kernels import Kernel, median_gamma
 from tests.literal_pursuit import algorithm_7, algorithm_8
 
-once = partial(seconds, repeats=1, warm_up=False)
+
+def once(work):
+    """CPU seconds. Everything here runs on one thread, and other processes disturb this less."""
+    started = process_time()
+    work()
+    return process_time() - started
 
 
 def in_turn(*works, rounds=5):
@@ -53,7 +59,7 @@ def exact(m, d) -> Iterator[Result]:
     kmp, pca = KMP(n_basis=d, kernel="precomputed"), SparseKPCA(n_basis=d, kernel="precomputed")
     fit_kmp, fit_pca, size = partial(kmp.fit, K, y), partial(pca.fit, K), f"m = {m:,}, d = {d}"
     *ours, bare = in_turn(
-        fit_kmp, fit_pca, lambda: [blas.dsymv(1.0, K.T, y, lower=True) for _ in range(d)]
+        fit_kmp, fit_pca, lambda: [blas.dsymv(1.0, K.T, y, lower=True) for _ in range(d)], rounds=10
     )
     rivals = [
         ("KMP", kmp, partial(algorithm_7, K, y, d), 10),
@@ -79,17 +85,19 @@ def exact(m, d) -> Iterator[Result]:
     times = in_turn(fit_kmp, partial(omp.fit, unit, y), rounds=3)
     yield speed_up(f"KMP against scikit-learn's OMP, {size}", method, *times, 1.5)
 
-    for solver, target in (("auto", 3), ("randomized", 3)):
+    for solver in ("auto", "randomized"):
         dense = KernelPCA(d, kernel="precomputed", eigen_solver=solver, random_state=0)
         times = in_turn(fit_pca, partial(dense.fit, K), rounds=2)
         method = f"equal d, K given, eigen_solver='{solver}'; KPCA leaves the smaller residual"
-        yield speed_up(f"Sparse KPCA against KernelPCA ({solver}), {size}", method, *times, target)
+        yield speed_up(f"Sparse KPCA against KernelPCA ({solver}), {size}", method, *times, 3)
 
 
 def large() -> Iterator[Result]:
     X, y = make_friedman1(1_000_000, noise=1, random_state=0)
     yield against_nystroem(X[:4000], 200, None, "Exact sparse KPCA")
-    yield against_nystroem(X[:100_000], 200, 2000, "Streaming sparse KPCA", 1)
+    for rows in (1000, 2000):
+        what = f"Streaming sparse KPCA (subsample={rows})"
+        yield against_nystroem(X[:100_000], 200, rows, what, 1)
     data = (
         "import numpy as np; from companion import KMP, SparseKPCA; "
         "X = np.random.default_rng(0).random((1_000_000, 10)); y = X[:, 0] * X[:, 1]"
