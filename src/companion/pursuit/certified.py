@@ -131,8 +131,9 @@ class CertifiedKMP(RegressorMixin, KernelEstimator):
     ----------
     basis_ : ndarray of shape (d,)
     step_ : float
-    dual_coef_, intercept_ : ndarray of shape (d,), float
-        Whole multiples of `step_`.
+    dual_coef_ : ndarray of shape (d,)
+        Whole multiples of the step, as is the intercept.
+    intercept_ : float
     n_errors_ : int
         Errors outside the basis.
     bound_ : float
@@ -140,7 +141,9 @@ class CertifiedKMP(RegressorMixin, KernelEstimator):
         The least bound found at each width and size, or 1 where the columns ran out.
     certified_ : bool
         False if `gamma` or `alpha` came from the training rows, which voids the bound.
-    alpha_, gamma_ : float
+    alpha_ : float
+    gamma_ : float or None
+        The chosen width.
 
     Examples
     --------

@@ -91,16 +91,21 @@ class KMP(RegressorMixin, Pursuit):
         Training rows, in the order picked.
     dual_coef_ : ndarray of shape (d,)
     intercept_ : float
-    coef_path_, intercept_path_ : ndarray of shapes (d, d) and (d,)
+    coef_path_ : ndarray of shape (d, d)
         Column `k` holds the weights after `k` + 1 picks.
-    mse_path_, error_path_, bound_path_ : ndarray of shape (d,)
-        After each pick: the training mean squared error, the number of errors outside the basis,
-        and Theorem 3.9.
+    intercept_path_ : ndarray of shape (d,)
+    mse_path_ : ndarray of shape (d,)
+        The training mean squared error after each pick.
+    error_path_ : ndarray of shape (d,)
+        The number of errors outside the basis after each pick.
+    bound_path_ : ndarray of shape (d,)
+        Theorem 3.9 after each pick.
     bound_ : float
         Theorem 3.9 for the fitted model. It often exceeds 1; `CertifiedKMP` does better.
     certified_ : bool
         False if `gamma` or `alpha` came from the training rows, which voids the bound.
-    alpha_, gamma_ : float
+    alpha_ : float
+    gamma_ : float or None
 
     Examples
     --------

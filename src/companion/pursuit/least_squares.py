@@ -63,8 +63,8 @@ class KernelLeastSquares(RegressorMixin, KernelEstimator):
 
     Examples
     --------
-    >>> model = KernelLeastSquares(kernel="poly", degree=2).fit([[0], [1], [2]], [0, 1, 4])
-    >>> model.predict([[3]]).round(6).tolist()
+    >>> model = KernelLeastSquares(kernel="poly", degree=2)
+    >>> model.fit([[0], [1], [2]], [0, 1, 4]).predict([[3]]).round(6).tolist()
     [9.0]
     """
 

@@ -58,8 +58,10 @@ class SparseKPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Pursuit):
         Training rows, in the order picked.
     dual_coef_ : ndarray of shape (d, n_components)
         Carries a point's kernel values on the basis to its coordinates.
-    loss_path_, bound_path_ : ndarray of shape (d,)
-        After each pick: the mean loss outside the basis, and Theorem 4.3 before its minimum.
+    loss_path_ : ndarray of shape (d,)
+        The mean loss outside the basis after each pick.
+    bound_path_ : ndarray of shape (d,)
+        Theorem 4.3 after each pick, before its minimum is taken.
     bound_ : float
         The least of `bound_path_`. It bounds the expected loss of the whole span.
     certified_ : bool
