@@ -11,6 +11,13 @@ parts:
       - file: book/set-covering/asymmetric-bounds
       - file: book/set-covering/bscm
   - caption: Use it
+      - file: book/foundations/kernels
+  - caption: Matching pursuit
+    chapters:
+      - file: book/pursuit/kmp
+      - file: book/pursuit/certified-regression
+      - file: book/pursuit/sparse-kpca
+  - caption: Reference
     chapters:
       - file: book/reference/scoreboard
       - file: book/reference/errata
@@ -20,6 +27,7 @@ parts:
         sections:
           - file: book/reference/api/scm
           - file: book/reference/api/bounds
+          - file: book/reference/api/pursuit
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data

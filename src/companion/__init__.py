@@ -10,6 +10,11 @@ _HOMES = {
     "SCM": "scm",
     "BSCM": "scm",
     "BBSCM": "scm",
+    "KernelLeastSquares": "pursuit",
+    "KPCA": "pursuit",
+    "KMP": "pursuit",
+    "CertifiedKMP": "pursuit",
+    "SparseKPCA": "pursuit",
 }
 _MODULES = ("bounds", "datasets")
 __all__ = [*_HOMES, *_MODULES]
