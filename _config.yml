@@ -7,6 +7,7 @@ execute:
   execute_notebooks: "off"
 bibtex_bibfiles:
   - book/references.bib
+  - book/pac-bayes/references.bib
 parse:
   myst_enable_extensions: [amsmath, dollarmath, colon_fence, deflist, smartquotes]
 sphinx:
