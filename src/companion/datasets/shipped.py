@@ -57,7 +57,7 @@ def load(name: str) -> tuple[Any, Any]:
     if file.suffix == ".npz":
         with np.load(file) as arrays:
             return arrays["X"].astype(float), arrays["y"].astype(int)
-    table = pd.read_csv(file, keep_default_na=False, float_precision="round_trip")
+    table = pd.read_csv(file, keep_default_na=False)
     y = table.pop("target").to_numpy(copy=True)
     for column in table.select_dtypes(exclude="number"):
         table[column] = pd.factorize(table[column], sort=True)[0]
