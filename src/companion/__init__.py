@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "SCM": "scm",
     "BSCM": "scm",
+    "SCSVM": "vote",
 }
 _MODULES = ("bounds", "datasets")
 __all__ = [*_HOMES, *_MODULES]

@@ -11,6 +11,16 @@ from companion.bounds.classical import (
     theorem_2_3,
     theorem_2_4,
 )
+from companion.bounds.pac_bayes import (
+    aligned_bound,
+    c_bound,
+    catoni_bound,
+    committee_bound,
+    committee_error,
+    gibbs_bound,
+    kl_inverse,
+    tuple_bound,
+)
 from companion.bounds.scm import (
     class_shares,
     incorrect_bound,
@@ -26,10 +36,17 @@ from companion.bounds.scm import (
 from companion.bounds.tails import binomial_tail, binomial_tail_inverse, zeta
 
 __all__ = [
+    "aligned_bound",
     "binomial_tail",
     "binomial_tail_inverse",
+    "c_bound",
+    "catoni_bound",
     "class_shares",
+    "committee_bound",
+    "committee_error",
+    "gibbs_bound",
     "incorrect_bound",
+    "kl_inverse",
     "remark_2_1",
     "theorem_2_1",
     "theorem_2_2",
@@ -43,5 +60,6 @@ __all__ = [
     "theorem_3_4_from_eps",
     "theorem_3_5",
     "theorem_3_5_from_eps",
+    "tuple_bound",
     "zeta",
 ]

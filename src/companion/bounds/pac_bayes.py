@@ -1,0 +1,195 @@
+"""PAC-Bayes bounds for a majority vote of voters that each keep at most one example.
+
+Each holds for all strongly aligned posteriors at once. The similarity must be fixed before the
+sample is drawn: divide `delta` by the number that were tried.
+"""
+
+import math
+
+import numpy as np
+from numba import njit, vectorize
+from numpy.typing import ArrayLike
+from scipy import special
+
+from companion.bounds._checks import Value, confidence, counts, require, within
+
+
+@njit(cache=True)
+def kl_upper(q: float, epsilon: float) -> float:
+    """The largest p with kl(q || p) <= epsilon, by bisection, rounded up; 1 if q >= 1."""
+    if q >= 1 or epsilon <= 0:
+        return min(q, 1.0)
+    low, p, high = q, (q + 1) / 2, 1.0
+    while low < p < high:
+        kl = (1 - q) * math.log1p((p - q) / (1 - p)) - q * math.log1p((p - q) / max(q, 1e-300))
+        low, high = (p, high) if kl <= epsilon else (low, p)
+        p = (low + high) / 2
+    return high
+
+
+@vectorize(cache=True)
+def _kl_inverse(q: float, epsilon: float) -> float:
+    return kl_upper(q, epsilon)
+
+
+def kl_inverse(q: ArrayLike, epsilon: ArrayLike) -> Value:
+    r"""The largest :math:`p` with :math:`\mathrm{kl}(q \| p) \le \epsilon`.
+
+    Here :math:`\mathrm{kl}(q \| p) = q \ln\frac qp + (1-q) \ln\frac{1-q}{1-p}`.
+
+    Examples
+    --------
+    >>> print(f"{kl_inverse(0.1, 0.05):.4f}")
+    0.2201
+    """
+    return _kl_inverse(within("q", q, 0, 1), within("epsilon", epsilon))
+
+
+def tuple_bound(
+    loss: ArrayLike, m: ArrayLike, d: ArrayLike, kl: ArrayLike = 0.0, delta: ArrayLike = 0.05
+) -> Value:
+    r"""True mean of a 0-1 loss on random tuples of at most `d` voters, from its sample mean.
+
+    :math:`\mathrm{kl}^{-1}\left(\frac{m}{m-d}\, \text{loss},\;
+    \frac{\kappa + \ln(2 \sqrt m / \delta)}{m - d}\right)`, where `kl` is :math:`\kappa`, the
+    divergence of the tuples from their prior. It is 1 if `d` is not below `m`.
+
+    Examples
+    --------
+    >>> print(f"{tuple_bound(0.1, m=1000, d=2):.4f}")
+    0.1399
+    """
+    (m,), (d,) = counts(least=1, m=m), counts(d=d)
+    rest = np.maximum(m - d, 1)
+    budget = within("kl", kl) + np.log(2 * np.sqrt(m)) - np.log(confidence(delta))
+    bound = _kl_inverse(within("loss", loss, 0, 1) * m / rest, budget / rest)
+    return np.where(d < m, bound, 1.0)[()]
+
+
+def _positive(name: str, value: ArrayLike) -> np.ndarray:
+    a = within(name, value)
+    require(a > 0, f"{name} must be positive", **{name: a})
+    return a
+
+
+def _quadratic(loss: ArrayLike, margin: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The loss, its largest possible value Z, and the size Z' of its slope there."""
+    loss, margin = within("loss", loss), _positive("margin", margin)
+    Z = (1 + 1 / margin) ** 2
+    rule = "loss cannot exceed (1 + 1/margin)^2"
+    require(loss <= Z * (1 + 1e-12), rule, loss=loss, margin=margin)
+    return np.minimum(loss, Z), Z, 2 * (1 + margin) / margin**2
+
+
+def catoni_bound(
+    loss: ArrayLike,
+    kl: ArrayLike,
+    m: ArrayLike,
+    margin: ArrayLike,
+    c1: ArrayLike,
+    delta: ArrayLike = 0.05,
+) -> Value:
+    r"""The talk's first theorem, corrected: a bound on the true quadratic loss, hence on the risk.
+
+    :math:`Z(c-1) + c \left[\zeta_S + \frac{2 (Z'\, \mathrm{KL} + Z \ln(1/\delta))}{C_1 m}\right]`,
+    where :math:`c = \frac{m}{m-2} \frac{C_1}{1 - e^{-C_1}}`, :math:`Z = (1 + 1/\gamma)^2` and
+    :math:`Z' = 2(1+\gamma)/\gamma^2`. `loss` is :math:`\zeta_S` and `margin` is :math:`\gamma`.
+    Divide `delta` by the number of pairs (`margin`, `c1`) tried. The value may exceed 1.
+
+    Examples
+    --------
+    >>> print(f"{catoni_bound(0.2, kl=0.5, m=4000, margin=0.7, c1=0.05):.3f}")
+    0.574
+    """
+    (loss, Z, slope), (m,), c1 = _quadratic(loss, margin), counts(least=3, m=m), _positive("c1", c1)
+    c = m / (m - 2) * c1 / -np.expm1(-c1)
+    complexity = slope * within("kl", kl) - Z * np.log(confidence(delta))
+    return Z * (c - 1) + c * (loss + 2 * complexity / (c1 * m))
+
+
+def aligned_bound(
+    loss: ArrayLike, m: ArrayLike, margin: ArrayLike, delta: ArrayLike = 0.05
+) -> Value:
+    r"""The talk's second theorem, corrected: the same quantity, with no KL term.
+
+    :math:`Z (2u - 1)`, where :math:`u` is `tuple_bound` at the loss :math:`\frac12 + \zeta_S / 2Z`
+    with :math:`d = 2`. Divide `delta` by the number of margins tried. The value may exceed 1.
+
+    Examples
+    --------
+    >>> print(f"{aligned_bound(0.2, m=4000, margin=0.7):.3f}")
+    0.571
+    """
+    loss, Z, _ = _quadratic(loss, margin)
+    return Z * (2 * tuple_bound((1 + loss / Z) / 2, m, 2, 0.0, delta) - 1)
+
+
+def _margins(margins: ArrayLike) -> np.ndarray:
+    M = within("margins", margins, -1, 1)
+    if M.ndim != 1 or not M.size:
+        raise ValueError(f"margins must hold one number for each example, not shape {M.shape}")
+    return M
+
+
+def gibbs_bound(margins: ArrayLike, delta: float = 0.05) -> float:
+    """Risk of the vote, as twice a bound on the risk of one random voter. Clipped at 1.
+
+    Examples
+    --------
+    >>> print(f"{gibbs_bound(np.full(1000, 0.6)):.3f}")
+    0.502
+    """
+    M = _margins(margins)
+    return min(1.0, 2 * float(tuple_bound((1 - M.mean()) / 2, len(M), 1, 0.0, delta)))
+
+
+def c_bound(margins: ArrayLike, delta: float = 0.05) -> float:
+    r"""Risk of the vote, as :math:`1 - \mu_1^2 / \mu_2`, from the training margins.
+
+    :math:`\mu_1` bounds the true mean margin from below and :math:`\mu_2` its mean square from
+    above. Each spends half of `delta`.
+
+    Examples
+    --------
+    >>> print(f"{c_bound(np.full(1000, 0.6)):.3f}")
+    0.488
+    """
+    M, half = _margins(margins), float(confidence(delta)) / 2
+    first = 1 - gibbs_bound(M, half)
+    second = 2 * tuple_bound((1 + np.mean(M**2)) / 2, len(M), 2, 0.0, half) - 1
+    return float(1 - first**2 / second)
+
+
+def committee_error(margins: ArrayLike, size: ArrayLike) -> Value:
+    r"""Chance that the majority of an odd number of random voters errs at each margin.
+
+    :math:`b_N(M) = \Pr[\mathrm{Binomial}(N, (1 + M)/2) < N/2]`, where :math:`N` is `size`.
+
+    Examples
+    --------
+    >>> committee_error(0.6, size=[1, 3]).round(3).tolist()
+    [0.2, 0.104]
+    """
+    (N,) = counts(least=1, size=size)
+    require(N % 2 == 1, "size must be odd", size=N)
+    return special.betainc((N + 1) / 2, (N + 1) / 2, (1 - within("margins", margins, -1, 1)) / 2)
+
+
+def committee_bound(margins: ArrayLike, kl: float, delta: float = 0.05) -> float:
+    r"""Risk of the vote, as twice a bound on the risk of a random committee. Clipped at 1.
+
+    It is the least, over the :math:`J` sizes :math:`N = 1, 3, 7, \dots` below :math:`m/2`, of twice
+    `tuple_bound` at the mean `committee_error`, with :math:`d = N`,
+    :math:`\kappa = N \cdot \mathrm{KL}` and :math:`\delta / J`.
+
+    Examples
+    --------
+    >>> print(f"{committee_bound(np.full(1000, 0.6), kl=0.5):.3f}")
+    0.052
+    """
+    M, divergence = _margins(margins), float(within("kl", kl))
+    N = 2 ** np.arange(1, len(M).bit_length() + 1) - 1
+    N = N[len(M) > 2 * N]
+    errors = np.mean(committee_error(M, N[:, None]), axis=1)
+    risks = tuple_bound(errors, len(M), N, N * divergence, confidence(delta) / max(len(N), 1))
+    return float(np.min(2 * risks, initial=1.0))

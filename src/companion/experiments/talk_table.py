@@ -1,0 +1,183 @@
+"""The protocol behind the talk's results table: split, scale, cross-validate, refit, test."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+
+from companion import datasets
+from companion._errors import UsageError, unknown
+from companion.kernels import squared_distances
+from companion.vote import Quadratic, Tanh, cross_validate, mean_ballot, minimise
+
+LEARNERS = ["SVM", "with KL", "without KL"]
+_RENAMED = {"liver": "bupa", "credit-a": "credit", "glass": "glass-all", "breastcancer": "breastw"}
+_CATEGORIES = {
+    "credit": [0, 3, 4, 5, 6, 8, 9, 11, 12],
+    "adult": [1, 3, 5, 6, 7, 8, 9, 13],
+    "mushroom": list(range(22)),
+}
+
+
+def printed_table(rows: Sequence[str] = ("all",)) -> Any:
+    """The talk's table or some of its `rows`, indexed by the names that `datasets.load` knows."""
+    table = datasets.published("slides_results")
+    table.columns = ["label", "n_test", "n_train", "n_features", *LEARNERS]
+    table.index = [_RENAMED.get(s, s) for s in table["label"].str.lower().str.replace(":", "-")]
+    if strangers := set(rows) - {"all", *table.index}:
+        raise unknown("row", min(strangers), table.index)
+    return table if "all" in rows else table[table.index.isin(rows)]
+
+
+class Split(NamedTuple):
+    """Training and test rows, scaled so that two rows are a mean squared distance of 1 apart."""
+
+    X: np.ndarray
+    y: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+    test_rows: np.ndarray
+
+
+def split(
+    X: np.ndarray,
+    y: np.ndarray,
+    seed: Any,
+    name: str = "",
+    scale_on_test: bool = False,
+    most: int = 5000,
+) -> Split:
+    """A random split, at the talk's sizes if `name` is in its table and in halves otherwise.
+
+    At most `most` rows are for training, and 10,000 for testing. Categories become one column for
+    each level. Other features are standardised, except pixels, which share one unit. A bound needs
+    `scale_on_test`, because its similarity must not depend on the training rows.
+    """
+    if np.ndim(y) != 1 or set(np.unique(y)) != {-1, 1}:
+        raise UsageError("this chapter needs a data set with two classes, such as breastw")
+    order = np.random.default_rng(seed).permutation(len(y))
+    m = printed_table()["n_train"].get(name, len(y) // 2)
+    train, test = order[: min(m, most)], order[m : m + 10_000]
+    seen = test if scale_on_test else train
+    categories = _CATEGORIES.get(name, [])
+    numbers, parts = np.delete(X, categories, axis=1), []
+    if numbers.size:
+        scaler = StandardScaler(with_std=not name.startswith("mnist"))
+        parts.append(scaler.fit(numbers[seen]).transform(numbers))
+    if categories:
+        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        parts.append(encoder.fit(X[seen][:, categories]).transform(X[:, categories]))
+    Z = np.hstack(parts)
+    Z -= Z[seen].mean(axis=0)
+    Z /= np.sqrt(2 * Z[seen].var(axis=0).sum()) or 1.0
+    return Split(Z[train], y[train], Z[test], y[test], test)
+
+
+class Grid(NamedTuple):
+    """What cross-validation tries, and on how many of how many folds."""
+
+    widths: tuple[float, ...] = (1 / 8, 1 / 2, 2, 8)
+    boxes: tuple[float, ...] = (0.01, 0.1, 1, 10, 100)
+    Cs: tuple[float, ...] = (1, 100)
+    svm_Cs: tuple[float, ...] = (0.1, 1, 10, 100, 1000)
+    folds: int = 10
+    folds_used: int = 10
+
+
+def grid_for(m: int, full: bool) -> Grid:
+    """The book's grid for `m` training rows. `full` changes only the folds."""
+    if m <= 1000:
+        return Grid() if full else Grid(folds=5, folds_used=5)
+    large = Grid(widths=(1, 3), boxes=(0.03, 0.3), Cs=(100,))
+    return large if full else large._replace(folds=3, folds_used=1)
+
+
+def rbf(X: np.ndarray, Z: np.ndarray) -> Callable[[float], np.ndarray]:
+    """The RBF matrix as a function of its width. The distances are computed once."""
+    D = squared_distances(X, Z)
+    return lambda width: np.exp(-width * D)
+
+
+def tanh(X: np.ndarray, Z: np.ndarray) -> Callable[[float], np.ndarray]:
+    """The matrix of `Tanh` as a function of its slope."""
+    return lambda slope: Tanh(slope)(X, Z)
+
+
+def cross_validate_svm(K: np.ndarray, y: np.ndarray, folds: list, Cs: Any) -> np.ndarray:
+    """The SVM's held-out errors (first row) and hinge losses (second) for each C."""
+    margins = []
+    for train, held in folds:
+        inner, outer = K[np.ix_(train, train)], K[np.ix_(held, train)]
+        fits = (SVC(kernel="precomputed", C=C).fit(inner, y[train]) for C in Cs)
+        margins.append([y[held] * svm.decision_function(outer) for svm in fits])
+    M = np.hstack(margins)
+    return np.array([np.mean(M <= 0, axis=1), np.mean(np.maximum(1 - M, 0), axis=1)])
+
+
+class Choice(NamedTuple):
+    """A learner's setting, ordered by its held-out error and then its held-out loss."""
+
+    error: float
+    loss: float
+    width: float
+    box: float | None
+    C: float | None
+
+
+def choose(data: Split, grid: Grid, family: Callable = rbf) -> dict[str, Choice]:
+    """Cross-validate the three learners on the same folds and the same matrices."""
+    # The rows are already in random order, so the folds need no shuffle.
+    folds = list(StratifiedKFold(grid.folds).split(data.X, data.y))[: grid.folds_used]
+    settings = list(product(grid.boxes, [None, *grid.Cs]))
+    matrix = family(data.X, data.X)
+    tried: dict[str, list[Choice]] = {name: [] for name in LEARNERS}
+    for width in grid.widths:
+        K = matrix(width)
+        scores = cross_validate_svm(K, data.y, folds, grid.svm_Cs)
+        for C, error, loss in zip(grid.svm_Cs, *scores, strict=True):
+            tried["SVM"].append(Choice(error, loss, width, None, C))
+        errors, losses = cross_validate(K, data.y, folds, settings)
+        for (box, weight), error, loss in zip(settings, errors, losses, strict=True):
+            name = "without KL" if weight is None else "with KL"
+            tried[name].append(Choice(error, loss, width, box, weight))
+    return {name: min(found, key=lambda c: c[:2]) for name, found in tried.items()}
+
+
+def score(data: Split, choices: dict[str, Choice], family: Callable = rbf) -> dict[str, float]:
+    """Refit each learner on all the training rows, and return its test error."""
+    inner, outer, errors = family(data.X, data.X), family(data.X_test, data.X), {}
+    for width in {choice.width for choice in choices.values()}:
+        K, K_test = inner(width), outer(width)
+        quadratic = Quadratic(K, data.y)
+        for name, (*_, chosen, box, C) in choices.items():
+            if chosen != width:
+                continue
+            if box is None:
+                output = SVC(kernel="precomputed", C=C).fit(K, data.y).decision_function(K_test)
+            else:
+                found = minimise(quadratic, margin=1 / (quadratic.n * box), C=C)
+                output = mean_ballot(found.weights, K_test)
+            errors[name] = float(np.mean(data.y_test * output <= 0))
+    return {name: errors[name] for name in choices}
+
+
+def allowance(ours: Any, printed: Any, n_test: Any) -> Any:
+    """Two standard errors of the difference of two test errors, and one more example."""
+    p = (ours + printed) / 2
+    return 2 * np.sqrt(2 * p * (1 - p) / n_test) + 1 / n_test
+
+
+def best_waveform_rule(X: np.ndarray) -> np.ndarray:
+    """The likelier class of each row under Waveform's generator. No classifier has less risk."""
+    u = (np.arange(200)[:, None] + 0.5) / 200
+    h = {peak: np.maximum(6 - np.abs(np.arange(1, 22) - peak), 0) for peak in (7, 11, 15)}
+    first, second = (
+        logsumexp(-squared_distances(X, u * h[7] + (1 - u) * h[peak]) / 2, axis=1)
+        for peak in (15, 11)
+    )
+    return np.where(first > second, 1, -1)

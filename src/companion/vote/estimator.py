@@ -1,0 +1,158 @@
+"""The sample-compressed SVM as a scikit-learn classifier."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from companion import _checks
+from companion.bounds.pac_bayes import committee_bound
+from companion.kernels import Kernel
+from companion.vote.problem import Quadratic, require_memory
+from companion.vote.solve import checked_settings, minimise
+from companion.vote.voters import mean_ballot
+
+
+class SCSVM(ClassifierMixin, BaseEstimator):
+    r"""The sample-compressed SVM of Germain's talk, for two classes.
+
+    It predicts the sign of :math:`F(x) = w_0 + \sum_i w_i k(x_i, x)`, with weights that minimise
+
+    .. math::
+        \frac1m \sum_{j=1}^m \left(1 - \frac{y_j F(x_j)}{\text{margin}}\right)^2
+        + \frac{\mathrm{KL}(w)}{C} \quad \text{subject to} \quad |w_i| \le \frac1{m+1}.
+
+    The problem is convex for every similarity :math:`k`, positive definite or not.
+
+    Parameters
+    ----------
+    margin : float or "auto", default "auto"
+        Where the loss is zero: the talk's :math:`\gamma`. ``"auto"`` is :math:`1/(m+1)`. A smaller
+        margin fits the sample more closely. Try a hundredth to a hundred times the default.
+    C : float or None, default None
+        The weight of the loss against the KL term. None leaves that term out.
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default "rbf"
+        The similarity, whose values must lie in [-1, 1]. A callable such as `Ball` takes the rows
+        to classify and the training rows, and returns their matrix.
+    gamma : float or "median", default "median"
+        The width in :math:`\exp(-\gamma |x - z|^2)`, or the factor in ``"poly"``.
+    degree, coef0 : int and float, default 3 and 1.0
+        The other settings of ``"poly"``.
+    solver : {"auto", "interior", "newton", "coordinate"}, default "auto"
+        ``"auto"`` takes dual Newton for large margins, where most weights saturate, and the
+        interior point method otherwise. ``"coordinate"`` is the talk's, and much slower.
+    tol : float, default 1e-6
+        The duality gap at which to stop. Missing it gives a ``ConvergenceWarning``.
+    max_iter : int or None, default None
+        The most iterations; None suits the solver. One of ``"coordinate"`` is ten sweeps.
+    delta : float, default 0.05
+        The probability with which `bound_` may fail.
+    random_state : int, RandomState or None, default None
+        The order of the weights in ``"coordinate"``. The other solvers draw nothing.
+
+    Attributes
+    ----------
+    weights_ : array of shape (m + 1,)
+        The bias, then a weight for each training row. Positive values favour ``classes_[1]``.
+    duality_gap_ : float
+        The objective is at most this far above its minimum.
+    margins_ : array of shape (m,)
+        :math:`y_j F(x_j)` on the training rows.
+    loss_, kl_ : float
+        The two terms of the objective, before division by `C`.
+    bound_ : float
+        The committee bound on the true risk. It holds for every `margin` and `C` at once; divide
+        `delta` by the number of similarities that you try. Expect 1 unless `margin` is large and
+        the similarity is mostly near ±1.
+    certified_ : bool
+        False if the width came from the training rows, which voids `bound_`. So does any scaling
+        or similarity that you fitted on them, which the estimator cannot see.
+    margin_, gamma_, n_iter_, classes_
+        The margin and width used, the number of iterations, and the two labels.
+
+    Examples
+    --------
+    >>> from companion import datasets
+    >>> from companion.vote import Ball
+    >>> X, y = datasets.load("breastw")
+    >>> model = SCSVM(kernel=Ball(radius=10), margin=0.7).fit(X[::2], y[::2])
+    >>> print(f"error {1 - model.score(X[1::2], y[1::2]):.2f}, bound {model.bound_:.2f}")
+    error 0.04, bound 0.26
+    """
+
+    def __init__(
+        self,
+        *,
+        margin: float | str = "auto",
+        C: float | None = None,
+        kernel: Any = "rbf",
+        gamma: float | str = "median",
+        degree: int = 3,
+        coef0: float = 1.0,
+        solver: str = "auto",
+        tol: float = 1e-6,
+        max_iter: int | None = None,
+        delta: float = 0.05,
+        random_state: Any = None,
+    ) -> None:
+        self.margin = margin
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.delta = delta
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> "SCSVM":
+        """Learn the weights from rows `X`, or from their similarities if precomputed."""
+        checked_settings(self.margin, self.C, self.solver, self.tol, self.max_iter)
+        delta = _checks.number("delta", self.delta, "(0, 1]")
+        _checks.numeric_columns(X)
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        classes = _checks.two_classes(y)
+        require_memory(len(y), 4)
+        kernel = Kernel.fit(X, self.kernel, self.gamma, self.degree, self.coef0)
+        found = minimise(
+            Quadratic(kernel(X), np.where(y == classes[1], 1, -1)),
+            margin=self.margin,
+            C=self.C,
+            solver=self.solver,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            random_state=self.random_state,
+        )
+        self._kernel, self._rows = kernel, None if self.kernel == "precomputed" else X.copy()
+        self.classes_, self.gamma_, self.certified_ = classes, kernel.gamma, not kernel.fitted
+        self.margin_ = 1 / (len(y) + 1) if self.margin == "auto" else float(self.margin)
+        self.weights_, self.margins_, self.loss_, self.kl_, gaps = found
+        self.duality_gap_, self.n_iter_ = float(gaps.min()), len(gaps)
+        self.bound_ = committee_bound(found.margins, found.kl, delta)
+        return self
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The mean ballot :math:`F(x)`, in [-1, 1]."""
+        check_is_fitted(self, "weights_")
+        _checks.numeric_columns(X)
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        batches = gen_batches(X.shape[0], max(1, 2**22 // len(self.weights_)))
+        return np.concatenate(
+            [mean_ballot(self.weights_, self._kernel(X[rows], self._rows)) for rows in batches]
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The majority's label. A tie goes to ``classes_[0]``."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
