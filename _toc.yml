@@ -4,6 +4,11 @@ parts:
   - caption: Foundations
     chapters:
       - file: book/foundations/compression
+  - caption: PAC-Bayes
+    chapters:
+      - file: book/pac-bayes/svm-as-vote
+      - file: book/pac-bayes/pac-bayes-bounds
+      - file: book/pac-bayes/sc-svm
   - caption: Reference
     chapters:
       - file: book/reference/scoreboard
@@ -13,6 +18,7 @@ parts:
       - file: book/reference/api
         sections:
           - file: book/reference/api/bounds
+          - file: book/reference/api/vote
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data
