@@ -116,7 +116,7 @@ class SCSVM(ClassifierMixin, BaseEstimator):
         _checks.numeric_columns(X)
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         classes = _checks.two_classes(y)
-        require_memory(len(y), 4)
+        require_memory(len(y), 5)  # K, B, H and two factorisations
         kernel = Kernel.fit(X, self.kernel, self.gamma, self.degree, self.coef0)
         found = minimise(
             Quadratic(kernel(X), np.where(y == classes[1], 1, -1)),
