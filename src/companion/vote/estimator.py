@@ -60,8 +60,10 @@ class SCSVM(ClassifierMixin, BaseEstimator):
         The objective is at most this far above its minimum.
     margins_ : array of shape (m,)
         :math:`y_j F(x_j)` on the training rows.
-    loss_, kl_ : float
-        The two terms of the objective, before division by `C`.
+    loss_ : float
+        The mean quadratic loss on the training rows.
+    kl_ : float
+        The divergence of the posterior from the prior.
     bound_ : float
         The committee bound on the true risk. It holds for every `margin` and `C` at once; divide
         `delta` by the number of similarities that you try. Expect 1 unless `margin` is large and
@@ -69,8 +71,14 @@ class SCSVM(ClassifierMixin, BaseEstimator):
     certified_ : bool
         False if the width came from the training rows, which voids `bound_`. So does any scaling
         or similarity that you fitted on them, which the estimator cannot see.
-    margin_, gamma_, n_iter_, classes_
-        The margin and width used, the number of iterations, and the two labels.
+    margin_ : float
+        The margin used.
+    gamma_ : float or None
+        The width used, if the kernel has one.
+    n_iter_ : int
+        The number of iterations.
+    classes_ : array of shape (2,)
+        The two labels.
 
     Examples
     --------

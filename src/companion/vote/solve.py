@@ -29,8 +29,10 @@ class Solution(NamedTuple):
         The weights, bias first.
     margins : array of shape (m,)
         The margin of each training example.
-    loss, kl : float
-        The mean quadratic loss, and the divergence from the prior.
+    loss : float
+        The mean quadratic loss.
+    kl : float
+        The divergence from the prior.
     gaps : array
         The duality gap after each iteration. The weights are those with the least gap.
     """
