@@ -17,6 +17,11 @@ parts:
       - file: book/pursuit/kmp
       - file: book/pursuit/certified-regression
       - file: book/pursuit/sparse-kpca
+  - caption: PAC-Bayes
+    chapters:
+      - file: book/pac-bayes/svm-as-vote
+      - file: book/pac-bayes/pac-bayes-bounds
+      - file: book/pac-bayes/sc-svm
   - caption: Reference
     chapters:
       - file: book/reference/scoreboard
@@ -28,6 +33,7 @@ parts:
           - file: book/reference/api/scm
           - file: book/reference/api/bounds
           - file: book/reference/api/pursuit
+          - file: book/reference/api/vote
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data

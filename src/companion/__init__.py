@@ -15,6 +15,7 @@ _HOMES = {
     "KMP": "pursuit",
     "CertifiedKMP": "pursuit",
     "SparseKPCA": "pursuit",
+    "SCSVM": "vote",
 }
 _MODULES = ("bounds", "datasets")
 __all__ = [*_HOMES, *_MODULES]

@@ -19,6 +19,15 @@ from companion.bounds.pursuit import (
     theorem_4_2,
     theorem_4_3,
     theorem_4_4,
+from companion.bounds.pac_bayes import (
+    aligned_bound,
+    c_bound,
+    catoni_bound,
+    committee_bound,
+    committee_error,
+    gibbs_bound,
+    kl_inverse,
+    tuple_bound,
 )
 from companion.bounds.scm import (
     class_shares,
@@ -35,12 +44,19 @@ from companion.bounds.scm import (
 from companion.bounds.tails import binomial_tail, binomial_tail_inverse, zeta
 
 __all__ = [
+    "aligned_bound",
     "binomial_tail",
     "binomial_tail_inverse",
+    "c_bound",
+    "catoni_bound",
     "class_shares",
     "corollary_4_1",
     "corollary_4_1_kl",
+    "committee_bound",
+    "committee_error",
+    "gibbs_bound",
     "incorrect_bound",
+    "kl_inverse",
     "remark_2_1",
     "rounded_kmp",
     "theorem_2_1",
@@ -59,5 +75,6 @@ __all__ = [
     "theorem_4_2",
     "theorem_4_3",
     "theorem_4_4",
+    "tuple_bound",
     "zeta",
 ]
