@@ -43,6 +43,7 @@ sphinx:
     math_numfig: false
     proof_title_format: "%t"
     default_role: code
+    strip_signature_backslash: true
     autodoc_typehints: none
     autodoc_member_order: bysource
     napoleon_use_param: false

@@ -4,14 +4,13 @@ parts:
   - caption: Foundations
     chapters:
       - file: book/foundations/compression
+      - file: book/foundations/kernels
   - caption: Set covering machines
     chapters:
       - file: book/set-covering/scm
       - file: book/set-covering/incorrect-bound
       - file: book/set-covering/asymmetric-bounds
       - file: book/set-covering/bscm
-  - caption: Use it
-      - file: book/foundations/kernels
   - caption: Matching pursuit
     chapters:
       - file: book/pursuit/kmp
@@ -22,7 +21,7 @@ parts:
       - file: book/pac-bayes/svm-as-vote
       - file: book/pac-bayes/pac-bayes-bounds
       - file: book/pac-bayes/sc-svm
-  - caption: Reference
+  - caption: Use it
     chapters:
       - file: book/reference/scoreboard
       - file: book/reference/errata
@@ -31,9 +30,9 @@ parts:
       - file: book/reference/api
         sections:
           - file: book/reference/api/scm
-          - file: book/reference/api/bounds
           - file: book/reference/api/pursuit
           - file: book/reference/api/vote
+          - file: book/reference/api/bounds
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data
