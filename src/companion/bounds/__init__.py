@@ -11,14 +11,6 @@ from companion.bounds.classical import (
     theorem_2_3,
     theorem_2_4,
 )
-from companion.bounds.pursuit import (
-    corollary_4_1,
-    corollary_4_1_kl,
-    rounded_kmp,
-    theorem_3_9,
-    theorem_4_2,
-    theorem_4_3,
-    theorem_4_4,
 from companion.bounds.pac_bayes import (
     aligned_bound,
     c_bound,
@@ -28,6 +20,15 @@ from companion.bounds.pac_bayes import (
     gibbs_bound,
     kl_inverse,
     tuple_bound,
+)
+from companion.bounds.pursuit import (
+    corollary_4_1,
+    corollary_4_1_kl,
+    rounded_kmp,
+    theorem_3_9,
+    theorem_4_2,
+    theorem_4_3,
+    theorem_4_4,
 )
 from companion.bounds.scm import (
     class_shares,
@@ -50,10 +51,10 @@ __all__ = [
     "c_bound",
     "catoni_bound",
     "class_shares",
-    "corollary_4_1",
-    "corollary_4_1_kl",
     "committee_bound",
     "committee_error",
+    "corollary_4_1",
+    "corollary_4_1_kl",
     "gibbs_bound",
     "incorrect_bound",
     "kl_inverse",

@@ -4,32 +4,12 @@ Each holds for all strongly aligned posteriors at once. The similarity must be f
 sample is drawn: divide `delta` by the number that were tried.
 """
 
-import math
-
 import numpy as np
-from numba import njit, vectorize
 from numpy.typing import ArrayLike
 from scipy import special
 
 from companion.bounds._checks import Value, confidence, counts, require, within
-
-
-@njit(cache=True)
-def kl_upper(q: float, epsilon: float) -> float:
-    """The largest p with kl(q || p) <= epsilon, by bisection, rounded up; 1 if q >= 1."""
-    if q >= 1 or epsilon <= 0:
-        return min(q, 1.0)
-    low, p, high = q, (q + 1) / 2, 1.0
-    while low < p < high:
-        kl = (1 - q) * math.log1p((p - q) / (1 - p)) - q * math.log1p((p - q) / max(q, 1e-300))
-        low, high = (p, high) if kl <= epsilon else (low, p)
-        p = (low + high) / 2
-    return high
-
-
-@vectorize(cache=True)
-def _kl_inverse(q: float, epsilon: float) -> float:
-    return kl_upper(q, epsilon)
+from companion.bounds.tails import kl_upper
 
 
 def kl_inverse(q: ArrayLike, epsilon: ArrayLike) -> Value:
@@ -42,7 +22,7 @@ def kl_inverse(q: ArrayLike, epsilon: ArrayLike) -> Value:
     >>> print(f"{kl_inverse(0.1, 0.05):.4f}")
     0.2201
     """
-    return _kl_inverse(within("q", q, 0, 1), within("epsilon", epsilon))
+    return kl_upper(within("q", q, 0, 1), within("epsilon", epsilon))
 
 
 def tuple_bound(
@@ -62,7 +42,7 @@ def tuple_bound(
     (m,), (d,) = counts(least=1, m=m), counts(d=d)
     rest = np.maximum(m - d, 1)
     budget = within("kl", kl) + np.log(2 * np.sqrt(m)) - np.log(confidence(delta))
-    bound = _kl_inverse(within("loss", loss, 0, 1) * m / rest, budget / rest)
+    bound = kl_upper(within("loss", loss, 0, 1) * m / rest, budget / rest)
     return np.where(d < m, bound, 1.0)[()]
 
 

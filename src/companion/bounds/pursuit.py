@@ -5,25 +5,10 @@ Their shapes matter even where they are trivial, so they are not clipped at 1.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaln, rel_entr, xlogy
+from scipy.special import betaln
 
 from companion.bounds._checks import Value, at_most, confidence, counts, require, within
-from companion.bounds.tails import binomial_tail_inverse
-
-
-def _ln_sauer(n: np.ndarray, d: np.ndarray) -> np.ndarray:
-    """ln (e n / d)^d, and 0 at d = 0. In NumPy, so that fitting a learner compiles nothing."""
-    return d + xlogy(d, n) - xlogy(d, d)
-
-
-def _kl_inverse(q: np.ndarray, charge: np.ndarray) -> np.ndarray:
-    """The largest p with kl(q || p) <= charge, by bisection and rounded up."""
-    low, high = q, np.ones_like(q)
-    for _ in range(60):
-        p = (low + high) / 2
-        inside = rel_entr(q, p) + rel_entr(1 - q, 1 - p) <= charge
-        low, high = np.where(inside, p, low), np.where(inside, high, p)
-    return high
+from companion.bounds.tails import binomial_tail_inverse, kl_upper, ln_sauer
 
 
 def sparse_vc(m: ArrayLike, d: ArrayLike, t: ArrayLike, v: ArrayLike, delta: ArrayLike) -> Value:
@@ -32,7 +17,7 @@ def sparse_vc(m: ArrayLike, d: ArrayLike, t: ArrayLike, v: ArrayLike, delta: Arr
     at_most("m", m, d=d, t=t)
     n = m - d - t
     safe = np.maximum(n, 1)
-    nats = _ln_sauer(4 * safe, v) + _ln_sauer(m, d) + _ln_sauer(m - d, t)
+    nats = ln_sauer(4 * safe, v) + ln_sauer(m, d) + ln_sauer(m - d, t)
     nats = nats + np.log(2 * m**2) - np.log(confidence(delta))
     return np.where(4 * n - 1 < v, np.inf, 2 / safe * nats / np.log(2))[()]
 
@@ -92,7 +77,7 @@ def rounded_kmp(
         return exact
     # So deep in the tail the quantile is unreliable, and Chernoff's bound is barely larger.
     n = np.maximum(m - d, 1)
-    return np.where(nats <= 200, exact, np.where(d < m, _kl_inverse(t / n, nats / n), 1))[()]
+    return np.where(nats <= 200, exact, np.where(d < m, kl_upper(t / n, nats / n), 1))[()]
 
 
 def theorem_4_2(n: ArrayLike, epsilon: ArrayLike, width: ArrayLike = 1.0) -> Value:
@@ -115,7 +100,7 @@ def _compression(
     loss, R = within("loss", loss), within("max_loss", max_loss)
     require(R > 0, "max_loss must be positive", max_loss=R)
     require(loss <= R, "loss cannot exceed max_loss", loss=loss, max_loss=R)
-    nats = _ln_sauer(m, d) + np.log(2 * m) - np.log(confidence(delta))
+    nats = ln_sauer(m, d) + np.log(2 * m) - np.log(confidence(delta))
     return loss, R, np.where(d < m, nats / np.maximum(m - d, 1), np.inf)
 
 
@@ -160,7 +145,7 @@ def corollary_4_1_kl(
     0.418
     """
     loss, R, charge = _compression(m, d, loss, delta, max_loss)
-    return R * _kl_inverse(loss / R, charge)
+    return R * kl_upper(loss / R, charge)
 
 
 def theorem_4_4(

@@ -27,10 +27,23 @@ def ln_zeta(a: float) -> float:
     return math.log(6 / math.pi**2) - 2 * math.log1p(a)
 
 
-@njit(cache=True)
+@vectorize(cache=True)
 def ln_sauer(n: float, d: float) -> float:
     """ln (e n / d)^d, which is at least ln C(n, d); 0 at d = 0."""
-    return d * (1 + math.log(n) - math.log(max(d, 1.0)))
+    return d * (1 + math.log(max(n, 1.0)) - math.log(max(d, 1.0)))
+
+
+@vectorize(cache=True)
+def kl_upper(q: float, epsilon: float) -> float:
+    """The largest p with kl(q || p) <= epsilon, by bisection, rounded up; 1 if q >= 1."""
+    if q >= 1 or epsilon <= 0:
+        return min(q, 1.0)
+    low, p, high = q, (q + 1) / 2, 1.0
+    while low < p < high:
+        kl = (1 - q) * math.log1p((p - q) / (1 - p)) - q * math.log1p((p - q) / max(q, 1e-300))
+        low, high = (p, high) if kl <= epsilon else (low, p)
+        p = (low + high) / 2
+    return high
 
 
 @vectorize(cache=True)
