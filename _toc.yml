@@ -11,6 +11,8 @@ parts:
       - file: book/set-covering/incorrect-bound
       - file: book/set-covering/asymmetric-bounds
       - file: book/set-covering/bscm
+      - file: book/set-covering/bbscm
+      - file: book/set-covering/exact-search
   - caption: Matching pursuit
     chapters:
       - file: book/pursuit/kmp

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from companion import datasets
+from companion._errors import UsageError
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 #: The seven data sets of Table 3.1, as printed, in the order of Table 3.9.
@@ -60,3 +61,18 @@ def cross_validate(model: Any, X: np.ndarray, y: np.ndarray, folds: Folds) -> di
     results = fold_results(model, X, y, folds)
     means = results[["balls", "error", "bound"]].mean().to_dict()
     return means | {"seconds": results.seconds.sum()}
+
+
+def subsample(X: np.ndarray, y: np.ndarray, rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """At most `rows` examples, drawn at random and kept in order, with both classes present."""
+    kept = thin(np.arange(len(y)), y, rows, np.random.default_rng(seed))
+    return X[kept], y[kept]
+
+
+def thin(rows: np.ndarray, y: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `most` of `rows`. The draw is repeated until each class has two, if it can."""
+    for _ in range(1000):
+        kept = np.sort(rng.permutation(rows)[:most])
+        if min((y[kept] > 0).sum(), (y[kept] < 0).sum()) >= 2:
+            return kept
+    raise UsageError(f"one class is too rare to appear in {most} rows; use more rows")
