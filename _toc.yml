@@ -10,6 +10,12 @@ parts:
       - file: book/set-covering/incorrect-bound
       - file: book/set-covering/asymmetric-bounds
       - file: book/set-covering/bscm
+      - file: book/foundations/kernels
+  - caption: Matching pursuit
+    chapters:
+      - file: book/pursuit/kmp
+      - file: book/pursuit/certified-regression
+      - file: book/pursuit/sparse-kpca
   - caption: Use it
     chapters:
       - file: book/reference/scoreboard
@@ -20,6 +26,7 @@ parts:
         sections:
           - file: book/reference/api/scm
           - file: book/reference/api/bounds
+          - file: book/reference/api/pursuit
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data
