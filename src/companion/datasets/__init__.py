@@ -1,5 +1,19 @@
-"""The data sets of the thesis and the talk, and their printed tables. Nothing is downloaded."""
+"""The data sets of the thesis and the talk, their printed tables, and a reader's own files.
 
+Nothing is downloaded.
+"""
+
+from companion.datasets.report import Report
 from companion.datasets.shipped import Corpus, corpus, feature_names, load, names, published
+from companion.datasets.table import read_table
 
-__all__ = ["Corpus", "corpus", "feature_names", "load", "names", "published"]
+__all__ = [
+    "Corpus",
+    "Report",
+    "corpus",
+    "feature_names",
+    "load",
+    "names",
+    "published",
+    "read_table",
+]
