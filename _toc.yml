@@ -18,6 +18,7 @@ parts:
       - file: book/pursuit/sparse-kpca
   - caption: Use it
     chapters:
+      - file: book/use/your-data
       - file: book/reference/scoreboard
       - file: book/reference/errata
       - file: book/reference/notation

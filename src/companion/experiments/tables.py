@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,7 @@ MOST_LEVELS = 20
 _COMPARE = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
 
-@dataclass
-class Problem:
+class Problem(NamedTuple):
     """Features as read, and a target of +1 and -1 or of floats.
 
     `classes` names the labels +1 and -1, and is empty for regression. `lines` gives each row's
@@ -152,6 +151,8 @@ def problem(parameters: Mapping[str, Any], task: str) -> Problem:
         raise UsageError(f"`{stray[0]}` describes a file, so set `path` too")
     else:
         X, y = datasets.load(name := given["dataset"])
+        if not isinstance(X, np.ndarray):
+            raise UsageError(f"{name} has no target to predict; choose another `dataset`")
         X = pd.DataFrame(X, columns=datasets.feature_names(name))
         report = Report(name, "shipped with the book", "target", np.arange(1, len(y) + 1))
     # Before the labels are grouped, so that `positive` has no say in what counts as a copy.
