@@ -97,3 +97,10 @@ def test_a_few_whole_numbers_may_be_classes(tmp_path):
     assert problem({"path": str(file)}, "regression").y.tolist() == [0, 1, 2] * 3
     with pytest.raises(UsageError, match="set `path` too"):
         problem({"dataset": "votes", "target": "y"}, "auto")
+
+
+@pytest.mark.parametrize("unit", [2.0**-60, 2.0**60])
+def test_the_unit_of_the_target_changes_nothing(unit):
+    table = draw(np.random.default_rng(3), 100, "regression")
+    plain, scaled = study(table).table(), study(table._replace(y=table.y * unit)).table()
+    assert np.allclose(plain.iloc[:, :4], scaled.iloc[:, :4], equal_nan=True)

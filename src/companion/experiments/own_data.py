@@ -41,13 +41,15 @@ class Split(NamedTuple):
 class Settings:
     """All that is learnt from the rows kept apart. A learner may treat it as fixed in advance.
 
-    `usual` is the commonest class, or the median target. A prediction is wrong if it is off by
-    more than `alpha`; with labels +1 and -1, an `alpha` of 1 counts the wrong classes.
+    `usual` is the commonest class, or the median target, and `spread` the target's standard
+    deviation. A prediction is wrong if it is off by more than `alpha`; with labels +1 and -1, an
+    `alpha` of 1 counts the wrong classes.
     """
 
     encoding: Encoding
     gamma: float
     usual: float
+    spread: float
     alpha: float
     max_rows: int
 
@@ -63,7 +65,9 @@ class Settings:
             raise UsageError("the target is constant in the rows kept apart; set `alpha`")
         else:
             usual, alpha = float(np.median(y)), alpha or float(y.std() / 2)
-        return cls(encoding, median_gamma(encoding(X)), usual, alpha, max_rows)
+        return cls(
+            encoding, median_gamma(encoding(X)), usual, float(y.std()) or alpha, alpha, max_rows
+        )
 
 
 class Constant(BaseEstimator):
@@ -104,7 +108,10 @@ LEARNERS: dict[str, dict[str, Callable[[Settings], list[Any]]]] = {
         "CertifiedKMP": lambda s: [
             CertifiedKMP(gamma=[s.gamma / 4, s.gamma, s.gamma * 4], **_pursuit(s))
         ],
-        "SVM": lambda s: [SVR(gamma=s.gamma, C=4 * s.alpha, epsilon=s.alpha / 2)],
+        # The defaults, in the target's units. Without that the solver may never stop.
+        "SVM": lambda s: [
+            SVR(gamma=s.gamma, C=s.spread, epsilon=s.spread / 10, tol=s.spread / 1e3)
+        ],
     },
 }
 
