@@ -112,7 +112,7 @@ def rule(study: Study) -> tuple[list[str], pd.DataFrame]:
         for ball, radius, inside in zip(model.balls_, *model.rule_[1:], strict=True):
             said.append(
                 f"The distance to line {lines[ball.centre]} is {'above' if inside else 'below'} "
-                f"{np.sqrt(radius):.4g}, its own distance to line {lines[ball.border]}."
+                f"{np.sqrt(radius):.4g}. Line {lines[ball.border]} sets that threshold."
             )
     else:
         used = list(model.basis_)
