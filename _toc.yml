@@ -25,6 +25,7 @@ parts:
       - file: book/pac-bayes/sc-svm
   - caption: Use it
     chapters:
+      - file: book/use/your-data
       - file: book/reference/scoreboard
       - file: book/reference/errata
       - file: book/reference/notation
