@@ -48,7 +48,10 @@ def badge(verdict: str) -> str:
 
 def source_name(claim_id: str) -> str:
     """``theorem-3.5`` as ``Theorem 3.5``."""
-    return claim_id.replace("-", " ").capitalize()
+    name = claim_id.replace("slides-", "The talk: ").replace("-", " ")
+    words = {"catoni": "Catoni bound", "kl": "kl bound", "svm": "SVM"}
+    name = " ".join(words.get(word, word) for word in name.split())
+    return name[0].upper() + name[1:]
 
 
 def statement(claim: Mapping[str, Any]) -> str:

@@ -51,6 +51,8 @@ class Page:
         names = set(self.parameters) - {"full"} if depends == "all" else set(depends)
         if missing := names - set(self.parameters):
             raise ValueError(f"{self.chapter} has no parameter {', '.join(sorted(missing))}")
+        if "dataset" in names:  # a reader's file takes the data set's place
+            names.add("path")
         return not names & set(self.changed)
 
     def claim(
