@@ -68,7 +68,7 @@ def next_ball(X, in_p, balls, score):
 
 
 def optimum(X, in_p, theorem, max_balls, per_ball=False, losses=(1, 1), delta=0.05):
-    """The least bound of every machine of 1 to `max_balls` balls that is right on its own points."""
+    """The least bound of any machine of 1 to `max_balls` balls that is right on its own points."""
     pairs = [(c, b) for c in range(len(X)) for b in np.flatnonzero(in_p)]
     centre, border = np.array(pairs).T
     bit = 1 << np.arange(len(X))

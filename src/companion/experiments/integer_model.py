@@ -1,4 +1,4 @@
-"""The least Theorem 3.1 by mixed-integer programming: a rival and a referee for the exact search."""
+"""The least Theorem 3.1 by mixed-integer programming: a rival and a referee for the search."""
 
 import time
 

@@ -41,12 +41,12 @@ def checked(claim: dict[str, Any], holds: Any, applies: bool) -> dict[str, Any]:
         raise ValueError(f"corrected claims, and no others, take a severity from {SEVERITIES}")
     if not re.fullmatch(r"[\w.-]+", claim["key"] + claim["id"]):
         raise ValueError("a claim's id and name may hold only letters, digits, dots and hyphens")
-    holds = np.asarray(holds)
-    if holds.dtype != bool or not holds.size:
-        raise TypeError(f"claim {claim['key']}: `holds` must be one or more booleans")
     record = {"format": FORMAT} | plain(claim)
     if not applies:
         return record | {"verdict": "not-applicable", "severity": None}
+    holds = np.asarray(holds)
+    if holds.dtype != bool or not holds.size:
+        raise TypeError(f"claim {claim['key']}: `holds` must be one or more booleans")
     if not holds.all():
         facts = {name: record[name] for name in ("printed", "computed", "tolerance")}
         raise ClaimFailed(

@@ -132,7 +132,7 @@ class _Check:
             if least <= self.budgets[cell] + _SLACK:
                 rows = np.flatnonzero((self.c.steps[:, :2] == cell).all(axis=1))
                 _require(len(rows), f"machines with {cell} centres in N and P are not ruled out")
-                stack = [(rows[0], np.array(cell), everything, nothing, [])]
+                stack: list = [(rows[0], np.array(cell), everything, nothing, [])]
                 while stack:
                     stack += self.visit(self.budgets[cell] + _SLACK, *stack.pop())
 

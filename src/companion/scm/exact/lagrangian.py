@@ -55,7 +55,7 @@ class Search:
         return self._bound(c_n, c_p, np.ceil(np.minimum(errors, len(self.in_p)) - _ROUNDING))
 
     def _budgets(self, target: float, borders: bool) -> np.ndarray:
-        """For each cell, the most errors with which a machine is below `target`; negative if none."""
+        """For each cell, the most errors that leave a machine below `target`; negative if none."""
         c_n, c_p = np.indices(self.errors.shape)
         cells = (c_n + c_p >= 1) & (c_n + c_p <= self.depth)
         most, too_many = np.full(cells.sum(), -1), np.full(cells.sum(), len(self.in_p) + 1)

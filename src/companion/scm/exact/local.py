@@ -35,7 +35,7 @@ def _best_addition(
     slots: np.ndarray,
     only: int,
 ) -> tuple[int, int]:
-    """The best ball to add to `slots`, or -1 for none, and its gain in room. Tries `only` if >= 0."""
+    """The best ball to add, or -1 for none, and the room that it leaves. Tries `only` if >= 0."""
     out, protected = np.zeros(len(in_p), np.int64), np.zeros(len(in_p), np.int64)
     sizes = np.zeros(2, np.int64)
     for j in slots:
@@ -83,7 +83,7 @@ def _improve(
             if not shake or np.random.random() < 0.25:  # noqa: NPY002
                 slots[i] = -1
         for j in range(len(weights)):
-            i = np.argmin(slots)
+            i = int(np.argmin(slots))
             if slots[i] < 0 and np.random.random() < weights[j] / (4 if shake else 1):  # noqa: NPY002
                 slots[i] = _best_addition(rejects, centre, kinds, in_p, budgets, slots, j)[0]
         room, before = most - (1 << 29), most - (1 << 30)

@@ -9,7 +9,7 @@ from companion.scm.exact.certificate import Split
 from companion.scm.exact.pool import Pool
 from companion.scm.exact.prices import Dual, F, ascend, best_values, values
 
-#: The smoothing at each turn of the ascent, in errors: from a cold start, and from a parent's prices.
+#: The smoothing at each turn of the ascent, in errors: from cold, and from a parent's prices.
 COLD, WARM = np.geomspace(0.4, 0.04, 16), np.geomspace(0.1, 0.05, 4)
 
 
@@ -47,7 +47,7 @@ class Node:
     def _bound(
         self, member: np.ndarray, prices: np.ndarray, shares: np.ndarray, bonuses: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        """The bound on errors, each ball's value, and how much choosing it would add to the bound."""
+        """The bound on errors, each ball's value, and what choosing it would add to that."""
         pool = self.pool
         centre, size = pool.centre[self.alive], pool.size[self.alive]
         value = values(pool.order_p, pool.level_n, centre, size, prices, shares) + bonuses @ member

@@ -61,7 +61,7 @@ class Pool:
 
     def machine(self, balls: np.ndarray) -> list[Ball]:
         """`balls` with each border moved to the first P-example that the whole machine keeps."""
-        kept = ~self.rejections(balls).any(axis=0)
+        kept = np.logical_not(self.rejections(balls).any(axis=0))
         centres = np.unique(self.centre[balls])
         orders = self.rows_p[self.order_p[centres]]
         borders = np.take_along_axis(orders, kept[orders].argmax(axis=1)[:, None], axis=1)

@@ -72,7 +72,7 @@ def values(
                 left[n] = prices[n]
         if t > paid:
             _pay(left, shares, order_p[c, paid:t])
-        paid, total = t, F(0)
+        paid, total = int(t), F(0)
         for n in range(len(left)):
             total += max(left[n], F(0)) * F(level_n[c, n] <= t)
         out[j] = total
@@ -168,10 +168,10 @@ def ascend(
                 value[j] += bonuses[r] * member[r, j]
         x = _soft_choice(value, centre, in_p, want, heat)
         for r in range(len(bonuses)):
-            lack = 1.0
+            unmet = 1.0
             for j in range(len(x)):
-                lack -= x[j] * member[r, j]
-            bonuses[r] = max(0, bonuses[r] + 0.1 * rate * max(lack, -1))
+                unmet -= x[j] * member[r, j]
+            bonuses[r] = max(0, bonuses[r] + 0.1 * rate * max(unmet, -1))
         cover = np.zeros(len(prices), F)
         for j in range(len(x)):
             mean[j] += x[j] / steps
