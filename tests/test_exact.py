@@ -136,6 +136,8 @@ def leaves_only(steps):
         lambda c: {"prices": c.prices * np.nan},
         lambda c: {"prices": c.prices[:1]},
         lambda c: {"weights": [sparse.csr_array(w.shape) for w in c.weights]},
+        lambda c: {"prices": c.prices[:, :1], "weights": [w[:, :1] for w in c.weights]},
+        lambda c: {"max_balls": 0},
         lambda c: {"steps": c.steps[:0]},
         lambda c: {"steps": leaves_only(c.steps)},
         lambda c: {"stand_in": c.stand_in * 0},
@@ -147,6 +149,17 @@ def test_a_tampered_certificate_fails(proof, tamper):
     certificate, X, in_p = proof
     with pytest.raises(ValueError, match="the certificate fails"):
         verify(replace(certificate, **tamper(certificate)), X, in_p)
+
+
+def test_one_share_cannot_be_spent_on_every_example():
+    block = [-1, -1, -1, -1, 1] * 4 + [-1] * 4
+    y = np.array([1] * 30 + block + [1] * 30 + block + [1] * 30)
+    X = np.arange(len(y), dtype=float)[:, None]
+    honest = fit(X, y).certificate_
+    assert honest.lower_bound < 0.41
+    forged = {"prices": np.ones((1, 1)), "weights": [sparse.csr_array(np.ones(((y > 0).sum(), 1)))]}
+    with pytest.raises(ValueError, match="shapes are wrong"):
+        verify(replace(honest, lower_bound=0.41, shared=1, **forged), X, y > 0)
 
 
 def test_a_certificate_is_for_its_own_data(proof):

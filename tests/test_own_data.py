@@ -78,7 +78,7 @@ def test_split_sizes(n, sizes):
     assert list(map(len, split)) == sizes and len(set(np.concatenate(split))) == sum(sizes)
 
 
-def test_copies_are_dropped_and_chance_repeats_are_kept(tmp_path):
+def test_repeats_are_dropped_only_on_request(tmp_path):
     rng, file = np.random.default_rng(0), tmp_path / "t.csv"
 
     def rows(values, **given):
@@ -86,7 +86,7 @@ def test_copies_are_dropped_and_chance_repeats_are_kept(tmp_path):
         return len(problem({"path": str(file)} | given, "any").y)
 
     copied, coarse = rng.random((50, 4)).repeat(3, axis=0), rng.integers(3, size=(150, 4))
-    assert (rows(copied), rows(copied, repeats="keep")) == (50, 150)
+    assert (rows(copied), rows(copied, repeats="drop")) == (150, 50)
     assert (rows(coarse), rows(coarse, repeats="drop")) == (150, len(np.unique(coarse, axis=0)))
 
 

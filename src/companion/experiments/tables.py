@@ -110,20 +110,17 @@ def _target(y: np.ndarray, name: str, task: str, positive: str) -> tuple[np.ndar
 def _copies(table: pd.DataFrame, policy: str) -> tuple[np.ndarray, list[str]]:
     """Which rows to drop as copies of an earlier one, and a sentence about it.
 
-    Independent draws repeat when the columns take few values, and dropping those would change
-    the distribution. If half of the columns already tell the distinct rows apart, a match on all
-    of them is no accident.
+    Independent draws can repeat, and dropping those would change the distribution. The values
+    cannot tell the two cases apart, so only the reader's word drops a row.
     """
     again = table.duplicated().to_numpy()
     if not again.any():
         return again, []
-    if policy == "auto":
-        halves = (table[~again].iloc[:, start::2] for start in (0, 1))
-        sharp = (~again).sum() >= 20 and min(half.duplicated().mean() for half in halves) < 0.02
-        policy = "drop" if sharp else "keep"
     rows = counted(int(again.sum()), "repeated row")
     if policy == "drop":
-        return again, [f"Dropped {rows}, taken to be copies and not new observations"]
+        return again, [
+            f"Dropped {rows} as copies. If they are separate observations, no bound holds"
+        ]
     return np.zeros_like(again), [
         f"Kept {rows}, taken to be separate observations that happen to agree. If they are "
         "copies, every bound and held-out error is too hopeful"
@@ -157,7 +154,7 @@ def problem(parameters: Mapping[str, Any], task: str) -> Problem:
         report = Report(name, "shipped with the book", "target", np.arange(1, len(y) + 1))
     # Before the labels are grouped, so that `positive` has no say in what counts as a copy.
     table = pd.concat([X, pd.Series(y)], axis=1, ignore_index=True)
-    copies, said = _copies(table, given.get("repeats", "auto"))
+    copies, said = _copies(table, given.get("repeats", "keep"))
     y, classes = _target(y, report.target, task, tidy(str(parameters.get("positive") or "")))
     where = f": lines {listed(report.lines[copies].tolist())}" if copies.any() else ""
     hint = " Set `repeats` to decide otherwise." if "repeats" in parameters else ""

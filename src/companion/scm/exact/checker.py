@@ -15,8 +15,9 @@ def verify(certificate: Any, X: Any, in_p: Any) -> float:
     """Re-derive a certificate's lower bound from the data, and return it.
 
     This covers Theorem 3.1 with ``search="auto"``, whether the search finished or not: dominance,
-    prices, discarded balls and every branch. It trusts none of the certificate's numbers, and holds
-    to a relative 1e-9. It can take several times as long as the search did.
+    prices, discarded balls and every branch. It proves the bound, to a relative 1e-9, for the
+    certificate's own `delta` and `max_balls`, so check that those are the ones you mean. It trusts
+    no other number. It can take several times as long as the search did.
 
     Parameters
     ----------
@@ -55,7 +56,9 @@ def _budgets(m: int, delta: float, bound: float, max_balls: int) -> dict[tuple[i
         n = m - 2 * d - k
         for c_p in range(d + 1):
             ways = ln[m] - ln[c_p] - ln[2 * d - c_p] - ln[k] - ln[n]
-            below = -np.expm1(-(ways + np.log(2 * m * m * d / delta)) / n) < bound * (1 - 1e-9)
+            below = -np.expm1(-(ways + np.log(2 * m * m * d) - np.log(delta)) / n) < bound * (
+                1 - 1e-9
+            )
             if below.any():
                 found[d - c_p, c_p] = int(k[below].max())
     return found
@@ -66,6 +69,10 @@ class _Check:
         self.c, self.in_p = certificate, in_p
         _require(self.c.stand_in.shape == (len(X), in_p.sum()), "it is for other data")
         _require(self.c.lower_bound <= 1 and 0 < self.c.delta <= 1, "its claim is out of range")
+        shape = in_p.sum(), (~in_p).sum()  # broadcasting would let one share be spent many times
+        shaped = self.c.prices.shape[1:] == shape[1:] and self.c.bonuses.ndim == 2
+        _require(shaped and all(w.shape == shape for w in self.c.weights), "its shapes are wrong")
+        _require(self.c.balls.ndim == 2 and self.c.max_balls >= 1, "it is about no machine")
         _require(self.c.balls >= 0, "a ball has a negative centre or size")
         distance = np.zeros((len(X), len(X)))
         for column in X.T:

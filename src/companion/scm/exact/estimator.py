@@ -146,7 +146,8 @@ class BBSCM(Machine):
     def fit(self, X: Any, y: Any) -> Self:
         """Search for the machine with the least bound."""
         super().fit(X, y)
-        self.lower_bound_ = min(self.lower_bound_, self.bound_)
+        if not self.balls_:  # there was no machine to search
+            self.lower_bound_ = self.bound_
         self.optimal_ = self.lower_bound_ == self.bound_
         self.status_ = "optimal" if self.optimal_ else self.status_
         return self
