@@ -8,6 +8,7 @@ execute:
 bibtex_bibfiles:
   - book/references.bib
   - book/pursuit/references.bib
+  - book/pursuit/two-view.bib
 parse:
   myst_enable_extensions: [amsmath, dollarmath, colon_fence, deflist, smartquotes]
 sphinx:

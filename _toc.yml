@@ -10,6 +10,8 @@ parts:
       - file: book/pursuit/kmp
       - file: book/pursuit/certified-regression
       - file: book/pursuit/sparse-kpca
+      - file: book/pursuit/sparse-kcca
+      - file: book/pursuit/retrieval
   - caption: Reference
     chapters:
       - file: book/reference/scoreboard
@@ -20,6 +22,7 @@ parts:
         sections:
           - file: book/reference/api/bounds
           - file: book/reference/api/pursuit
+          - file: book/reference/api/kcca
           - file: book/reference/api/datasets
           - file: book/reference/api/page
       - file: book/reference/data

@@ -14,6 +14,8 @@ _HOMES = {
     "KMP": "pursuit",
     "CertifiedKMP": "pursuit",
     "SparseKPCA": "pursuit",
+    "KCCA": "pursuit",
+    "SparseKCCA": "pursuit",
 }
 _MODULES = ("bounds", "datasets")
 __all__ = [*_HOMES, *_MODULES]

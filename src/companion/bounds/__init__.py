@@ -33,6 +33,7 @@ from companion.bounds.scm import (
     theorem_3_5_from_eps,
 )
 from companion.bounds.tails import binomial_tail, binomial_tail_inverse, zeta
+from companion.bounds.two_view import theorem_4_5
 
 __all__ = [
     "binomial_tail",
@@ -59,5 +60,6 @@ __all__ = [
     "theorem_4_2",
     "theorem_4_3",
     "theorem_4_4",
+    "theorem_4_5",
     "zeta",
 ]

@@ -1,15 +1,19 @@
 """Kernel least squares and KPCA, and their sparse forms: pick a column, then deflate."""
 
 from companion.pursuit.certified import CertifiedKMP
+from companion.pursuit.kcca import KCCA
 from companion.pursuit.kmp import KMP
 from companion.pursuit.kpca import KPCA
 from companion.pursuit.least_squares import KernelLeastSquares
+from companion.pursuit.sparse_kcca import SparseKCCA
 from companion.pursuit.sparse_kpca import SparseKPCA
 
 __all__ = [
+    "KCCA",
     "KMP",
     "KPCA",
     "CertifiedKMP",
     "KernelLeastSquares",
+    "SparseKCCA",
     "SparseKPCA",
 ]

@@ -1,0 +1,133 @@
+"""Mate retrieval, from Section 4.3 of the thesis: find a document's translation among many."""
+
+import time
+from collections.abc import Iterable
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from companion.datasets.shipped import Corpus
+from companion.pursuit import KCCA
+from companion.pursuit.matrices import blocks
+from companion.pursuit.text import used_words
+
+
+class Documents(NamedTuple):
+    """Unit-length TF-IDF rows of both languages, and the word behind each column."""
+
+    X: Any
+    Y: Any
+    X_test: Any
+    Y_test: Any
+    words_x: np.ndarray
+    words_y: np.ndarray
+
+
+def documents(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> Documents:
+    """Weigh the listed rows. The vocabulary and the weights come from `train` alone."""
+    views = []
+    for counts, words in zip(corpus[:2], corpus[2:4], strict=True):
+        seen = used_words(counts[train])
+        tfidf = TfidfTransformer().fit(counts[train][:, seen])
+        views.append([*(tfidf.transform(counts[r][:, seen]) for r in (train, test)), words[seen]])
+    return Documents(*(part for pair in zip(*views, strict=True) for part in pair))
+
+
+def mate_ranks(queries: np.ndarray, mates: np.ndarray) -> np.ndarray:
+    """The rank of row `i` of `mates`, by its cosine with row `i` of `queries`. The best is 1.
+
+    Ties, up to rounding, count against the mate. So a query that projects to zero ranks last.
+
+    Examples
+    --------
+    >>> mate_ranks(np.eye(3), np.array([[1, 0, 0], [0, 1, 0], [0, 2, 0]])).tolist()
+    [1, 2, 3]
+    """
+    if np.shape(queries) != np.shape(mates):
+        raise ValueError(f"queries and mates differ in shape: {np.shape(queries), np.shape(mates)}")
+    A, B, ranks = normalize(queries), normalize(mates), []
+    for part in blocks(len(A), len(B)):
+        own = np.vecdot(A[part], B[part])
+        ranks.append(np.sum(A[part] @ B.T >= own[:, None] - 1e-10, axis=1))
+    return np.concatenate(ranks)
+
+
+def errors(ranks: np.ndarray, window: int = 10) -> dict[str, float]:
+    """The share of mates outside the `window`, and one less the average precision.
+
+    With one right answer to a query, its precision is one over that answer's rank.
+
+    Examples
+    --------
+    >>> errors(np.array([1, 1, 2, 20]))
+    {'window': 0.25, 'precision': 0.3625}
+    """
+    return {"window": float(np.mean(ranks > window)), "precision": float(np.mean(1 - 1 / ranks))}
+
+
+def trial(model: Any, data: Documents, window: int = 10) -> dict[str, float]:
+    """Fit `model` and retrieve: both errors, and the processor seconds to train and to test."""
+    return _timed(model, data, window)[0]
+
+
+def _timed(model: Any, data: Documents, window: int) -> tuple:
+    started = time.process_time()
+    model.fit(data.X, data.Y)
+    fitted = time.process_time()
+    A, B = model.transform(data.X_test), model.transform_y(data.Y_test)
+    result = errors(mate_ranks(A, B), window)
+    return result | {"train": fitted - started, "test": time.process_time() - fitted}, A, B
+
+
+def curve(model: Any, data: Documents, sizes: Iterable[int], window: int = 10) -> list[dict]:
+    """The errors of `model` and of its smaller forms, with one decomposition or one selection.
+
+    `sizes` count components for KCCA and basis pairs otherwise. The last is the model's own
+    size, and only its record has times.
+    """
+    *smaller, top = sizes
+    dense = isinstance(model, KCCA)
+    model.set_params(**{"n_components" if dense else "n_basis": top})
+    last, A, B = _timed(model, data, window)
+    records = []
+    for d in smaller:
+        if dense:
+            found = errors(mate_ranks(A[:, :d], B[:, :d]), window)
+        else:
+            found = _timed(clone(model).set_params(basis=model.basis_[:d]), data, window)[0]
+        records.append({"d": d, "window": found["window"], "precision": found["precision"]})
+    return [*records, {"d": top} | last]
+
+
+def tuned(model: Any, data: Documents, window: int = 10) -> dict[str, Any]:
+    """Fit `model`, then choose how many components to keep and how to weigh them.
+
+    The first half of the held-out documents makes the choice, and the second is the test. The
+    time is that of one fit and one test.
+    """
+    started = time.process_time()
+    values, n = model.fit(data.X, data.Y).eigenvalues_, data.X_test.shape[0] // 2
+    training = time.process_time() - started
+
+    def ranks(A: np.ndarray, B: np.ndarray, k: int, power: int) -> np.ndarray:
+        scale = (values[:k] / (values[0] or 1)) ** power
+        return mate_ranks(A[:, :k] * scale, B[:, :k] * scale)
+
+    A, B = model.transform(data.X_test[:n]), model.transform_y(data.Y_test[:n])
+    grid = product((-(-len(values) // 2), len(values)), (0, 1, 2, 4))
+    validation, k, power = min((errors(ranks(A, B, *g))["precision"], *g) for g in grid)
+    started = time.process_time()
+    found = ranks(model.transform(data.X_test[n:]), model.transform_y(data.Y_test[n:]), k, power)
+    seconds = training + time.process_time() - started
+    choice = {"components": k, "power": power, "validation": validation, "seconds": seconds}
+    return choice | errors(found, window) | {"ranks": found}
+
+
+def top_words(weights: np.ndarray, words: np.ndarray, count: int = 5) -> str:
+    """The words with the largest positive weights."""
+    order = np.argsort(-weights.round(10), kind="stable")[:count]
+    return ", ".join(words[order[weights[order] > 0]])

@@ -1,0 +1,117 @@
+"""What KCCA and sparse KCCA share: two checked views, a kernel for each, and their projections."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from companion import _checks
+from companion.kernels import Kernel
+from companion.pursuit.base import ROWS, KernelEstimator, fit_kernel
+from companion.pursuit.matrices import Basis
+from companion.pursuit.text import is_text, used_words
+
+
+def cosines(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """The cosine between each column of `A` and that of `B`, or 0 if either is zero."""
+    size = np.linalg.norm(A, axis=0) * np.linalg.norm(B, axis=0)
+    return np.clip(np.einsum("ij,ij->j", A, B) / np.where(size > 0, size, 1), -1, 1)
+
+
+class Projection:
+    """The map ``K[:, index] @ weights - offset``. On text it keeps weights on words instead."""
+
+    def __init__(
+        self, kernel: Kernel, X: Any, index: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> None:
+        self.weights, self.offset, self.basis = weights, offset, None
+        if is_text(kernel, X):
+            self.words = used_words(kept := X[index])
+            self.weights = kept[:, self.words].T.tocsr() @ weights
+        else:
+            self.basis = Basis(kernel, X, index)
+
+    def __call__(self, X: Any) -> np.ndarray:
+        if self.basis is None:
+            return X[:, self.words] @ self.weights - self.offset
+        return self.basis.dot(X, self.weights) - self.offset
+
+
+def _second_view(y: Any, m: int | None = None) -> Any:
+    if y is None:
+        raise ValueError(
+            "a two-view learner requires y to be passed, but the target y is None; give the "
+            "second view as y"
+        )
+    _checks.numeric_columns(y)
+    y = check_array(y, ensure_2d=False, input_name="y", **ROWS)
+    if m is not None and y.shape[0] != m:
+        raise ValueError(
+            f"the views must have one row for each pair, but X has {m:,} rows and y has "
+            f"{y.shape[0]:,}"
+        )
+    if y.ndim > 1:
+        return y
+    return (y.toarray() if sparse.issparse(y) else y)[:, None]
+
+
+class TwoView(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
+    """A kernel estimator that also takes `shrinkage`, `kernel_y` and `gamma_y`."""
+
+    shrinkage: Any
+    kernel_y: Any
+    gamma_y: Any
+
+    def _start_views(self, X: Any, y: Any) -> list[tuple[Kernel, Any]]:
+        """Check both views, and pair each with its fitted kernel."""
+        X = self._start(X)
+        y = _second_view(y, X.shape[0])
+        kind = self.kernel if self.kernel_y is None else self.kernel_y
+        gamma = self.gamma if self.gamma_y is None else self.gamma_y
+        try:
+            self.kernel_y_ = fit_kernel(y, kind, gamma, self.degree, self.coef0)
+        except ValueError as error:
+            raise type(error)(f"in the second view (kernel_y, gamma_y): {error}") from None
+        self.gamma_y_, self._width_y = self.kernel_y_.gamma, y.shape[1]
+        return [(self.kernel_, X), (self.kernel_y_, y)]
+
+    def _shrinkages(self) -> list[float]:
+        pair = self.shrinkage if np.shape(self.shrinkage) == (2,) else [self.shrinkage] * 2
+        return [_checks.number("shrinkage", tau, "[0, 1]") for tau in pair]
+
+    def _keep(self, views: list, index: np.ndarray, weights: list, offsets: list) -> None:
+        """Store the model, with the sign of each component settled by its largest weight."""
+        first = weights[0]
+        self._n_features_out = k = first.shape[1]
+        signs = np.sign(first[abs(first).argmax(axis=0), np.arange(k)])
+        self.dual_coef_, self.dual_coef_y_ = weights = [w * signs for w in weights]
+        self._x, self._y = (
+            Projection(kernel, V, index, w, offset * signs)
+            for (kernel, V), w, offset in zip(views, weights, offsets, strict=True)
+        )
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Project rows of the first view: one column for each component."""
+        X = self._new_rows(X)
+        return self._x(X)
+
+    def transform_y(self, y: Any) -> np.ndarray:
+        """Project rows of the second view into the same space."""
+        check_is_fitted(self)
+        if (y := _second_view(y)).shape[1] != self._width_y:
+            raise ValueError(f"y has {y.shape[1]} columns, but it had {self._width_y} in fit")
+        return self._y(y)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Pearson's correlation between the two projections, averaged over the components."""
+        A = np.asarray(self.transform(X))
+        B = self.transform_y(_second_view(y, len(A)))
+        return float(cosines(A - A.mean(axis=0), B - B.mean(axis=0)).mean())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
