@@ -91,7 +91,10 @@ def against_cca_zoo() -> Iterator[Result]:
     zoo = Zoo(10, kernel="rbf", gamma=gammas, shrinkage=c)
     theirs = once(partial(zoo.fit, [X, Y]))
     goal = correlation(*zoo.transform([X_test, Y_test]))
-    rival = f"fit, Gaussian kernel; cca-zoo at the best of three shrinkages, {c:g}, and without its feature importances"
+    rival = (
+        f"fit, Gaussian kernel; cca-zoo at the best of three shrinkages, {c:g}, and without its "
+        "feature importances"
+    )
     assert abs(ours[c].score(X_test, Y_test) - goal) < 1e-4
     time = once(partial(ours[c].fit, X, Y))
     yield speed_up("KCCA against cca-zoo's, m = 2,000", f"{rival}; same model", time, theirs)
