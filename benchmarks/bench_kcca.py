@@ -6,15 +6,20 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Result, duration, peak_gigabytes, seconds, speed_up
+from benchmarks.bench_pursuit import once
+from benchmarks.harness import Result, duration, peak_gigabytes, speed_up
 from companion import KCCA, SparseKCCA, datasets
 from companion.experiments import retrieval
 from companion.kernels import Kernel, median_gamma
 from companion.pursuit.two_view import cosines
 from tests.literal_kcca import algorithm_11, function_9
 
-once = partial(seconds, repeats=1, warm_up=False)
 text_model = partial(SparseKCCA, kernel="linear", random_state=0)
+
+
+def seconds(work, repeats=3):
+    """The least CPU time, so a first call that compiles does not count."""
+    return min(once(work) for _ in range(repeats))
 
 
 def gaussian_views(m):
@@ -51,7 +56,7 @@ def growth() -> Iterator[Result]:
     sizes = [text(m) for m in (7000, 28_000)]
     for rule in ("fast", "faster"):
         fit = text_model(n_basis=100, selection=rule).fit
-        small, big = (seconds(partial(fit, *data[:2]), warm_up=False) for data in sizes)
+        small, big = (seconds(partial(fit, *data[:2])) for data in sizes)
         yield Result(
             f"Sparse KCCA ({rule}) on text: time for 7,000 and 28,000 pairs",
             "the whole fit, d = 100, selecting among all pairs",
@@ -82,25 +87,32 @@ def against_cca_zoo() -> Iterator[Result]:
     def correlation(A, B):
         return cosines(*(P[:, :10] - P[:, :10].mean(axis=0) for P in (A, B))).mean()
 
-    (X, X_test), (Y, Y_test) = (np.split(V, [2000]) for V in gaussian_views(4000))
-    gammas = [median_gamma(V) for V in (X, Y)]
-    shared = {"n_components": 10, "center": True, "gamma": gammas[0], "gamma_y": gammas[1]}
-    # cca-zoo divides the covariances by m - 1, so its shrinkage c is our tau below.
-    ours = {c: KCCA(shrinkage=c / (c + (1 - c) / 1999), **shared) for c in (1e-1, 1e-3, 1e-5)}
-    c = max(ours, key=lambda c: ours[c].fit(X, Y).score(X_test, Y_test))
-    zoo = Zoo(10, kernel="rbf", gamma=gammas, shrinkage=c)
+    X, X_tune, X_test, Y, Y_tune, Y_test = (P for V in gaussian_views(6000) for P in np.split(V, 3))
+    widths = [
+        {"gamma": w * median_gamma(X), "gamma_y": w * median_gamma(Y), "n_components": 10}
+        for w in (1, 1 / 4, 1 / 16)
+    ]
+
+    def best(models):
+        return max(models, key=lambda model: model.fit(X, Y).score(X_tune, Y_tune))
+
+    # Ours is the same model as cca-zoo's and far quicker, so it does the rival's tuning.
+    dense = best(KCCA(shrinkage=t, center=True, **w) for t in (0.5, 0.05, 0.002) for w in widths)
+    odds = dense.shrinkage / (1 - dense.shrinkage) / 1999  # cca-zoo divides covariances by m - 1
+    zoo = Zoo(10, kernel="rbf", gamma=[dense.gamma, dense.gamma_y], shrinkage=odds / (1 + odds))
     theirs = once(partial(zoo.fit, [X, Y]))
     goal = correlation(*zoo.transform([X_test, Y_test]))
+    assert abs(dense.score(X_test, Y_test) - goal) < 1e-4
     rival = (
-        f"fit, Gaussian kernel; cca-zoo at the best of three shrinkages, {c:g}, and without its "
-        "feature importances"
+        "fit, Gaussian kernel, centred; both tune the width on a validation set, and cca-zoo its "
+        "shrinkage; its feature importances are skipped"
     )
-    assert abs(ours[c].score(X_test, Y_test) - goal) < 1e-4
-    time = once(partial(ours[c].fit, X, Y))
-    yield speed_up("KCCA against cca-zoo's, m = 2,000", f"{rival}; same model", time, theirs)
+    time = once(partial(dense.fit, X, Y))
+    yield speed_up("KCCA against cca-zoo's, m = 2,000", "fit; the same model", time, theirs)
     for rule, subsample in (("fast", None), ("faster", None), ("fast", 500), ("random", None)):
-        model = SparseKCCA(n_basis=50, selection=rule, subsample=subsample, **shared)
-        time = seconds(partial(model.set_params(random_state=0).fit, X, Y), repeats=5)
+        sparse = partial(SparseKCCA, selection=rule, subsample=subsample, random_state=0)
+        model = best(sparse(n_basis=50, center=True, **w) for w in widths)
+        time = seconds(partial(model.fit, X, Y), 5)
         found, aimed = model.score(X_test, Y_test), rule != "random"
         name = rule + (f", subsample={subsample}" if subsample else "")
         what = f"Sparse KCCA ({name}) against cca-zoo's KCCA, m = 2,000, d = 50"
@@ -145,7 +157,7 @@ def table_4_1() -> Iterator[Result]:
 
     theirs = once(partial(run, KCCA(n_components=500, shrinkage=0.75, kernel="linear")))
     for rule, target in (("fast", 9), ("faster", 20)):
-        ours = seconds(partial(run, text_model(n_basis=500, selection=rule)), 2, warm_up=False)
+        ours = seconds(partial(run, text_model(n_basis=500, selection=rule)), 2)
         what = f"Sparse KCCA ({rule}) against our KCCA on text, m = 7,000, d = 500"
         row = speed_up(what, "training, and testing on 1,000 pairs", ours, theirs, target)
         errors = f"average-precision error {found[-1]:.3f} against {found[0]:.3f}"

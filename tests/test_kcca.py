@@ -75,7 +75,7 @@ def test_scikit_learn_checks(estimator, check):
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize(("make", "kernel"), [(views, "rbf"), (text, "linear")])
 def test_picks_are_those_of_the_pseudocode(make, kernel, seed, center):
-    X, Y = make(seed)
+    X, Y = make(seed, 120 + seed)
     Kx, Ky = kernels(X, Y, center)
     norms = np.array([(K**2).sum(axis=0) for K in (Kx, Ky)])
     mu = 2 * np.median(norms[:, norms.all(axis=0)], axis=1)

@@ -101,8 +101,10 @@ class KCCA(TwoView):
         The maxima, largest first. With shrinkage they can exceed 1.
     correlations_ : ndarray of shape (d,)
         The cosine between the two training projections of each component.
-    dual_coef_, dual_coef_y_ : ndarray of shape (m, d)
-    gamma_, gamma_y_ : float or None
+    dual_coef_ : ndarray of shape (m, d)
+    dual_coef_y_ : ndarray of shape (m, d)
+    gamma_ : float or None
+    gamma_y_ : float or None
 
     Examples
     --------

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from companion.pursuit.deflation import Columns, best
 from companion.pursuit.matrices import Gram, blocks
@@ -27,9 +28,57 @@ def _overlaps(x: Any, y: Any) -> np.ndarray:
     return np.concatenate([np.vecdot(x.rows(index), y.rows(index)) for index in parts])
 
 
-def _times_deflated(view: Columns, v: np.ndarray) -> np.ndarray:
-    """The inner product of `v` with each deflated column."""
-    return view.gram.times(v) - (view.Q[: view.rank] @ v) @ view.P[: view.rank]
+@njit(cache=True, fastmath=True)
+def _times_two(K: np.ndarray, u: np.ndarray, v: np.ndarray, Ku: np.ndarray, Kv: np.ndarray) -> None:
+    """Add ``K @ u`` and ``K @ v`` to the outputs, reading one triangle of `K` once.
+
+    Memory is the limit, so this costs about as much as one product. Rows go four at a time.
+    """
+    odd = len(K) % 4
+    for i in range(odd):
+        for j in range(odd):
+            Ku[i] += K[i, j] * u[j]
+            Kv[i] += K[i, j] * v[j]
+    for i in range(odd, len(K), 4):
+        r0, r1, r2, r3 = K[i], K[i + 1], K[i + 2], K[i + 3]
+        u0, u1, u2, u3 = u[i], u[i + 1], u[i + 2], u[i + 3]
+        v0, v1, v2, v3 = v[i], v[i + 1], v[i + 2], v[i + 3]
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = 0.0
+        for j in range(i):
+            k0, k1, k2, k3, s, t = r0[j], r1[j], r2[j], r3[j], u[j], v[j]
+            a0, a1, a2, a3 = a0 + k0 * s, a1 + k1 * s, a2 + k2 * s, a3 + k3 * s
+            b0, b1, b2, b3 = b0 + k0 * t, b1 + k1 * t, b2 + k2 * t, b3 + k3 * t
+            Ku[j] += k0 * u0 + k1 * u1 + k2 * u2 + k3 * u3
+            Kv[j] += k0 * v0 + k1 * v1 + k2 * v2 + k3 * v3
+        for row, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
+            for j in range(i, i + 4):  # the block on the diagonal
+                a, b = a + K[i + row, j] * u[j], b + K[i + row, j] * v[j]
+            Ku[i + row] += a
+            Kv[i + row] += b
+
+
+class _View(Columns):
+    """`Columns` whose `pick` stops at the new `q`, so that both views' `q` share one pass."""
+
+    def _push(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self.picks:  # the constant vector, when centring
+            return super()._push(column)
+        t = self.rank
+        self.R[t, t] = np.sqrt(column @ column)
+        self.Q[t] = column / self.R[t, t]
+        return self.Q[t], self.P[t]
+
+    def finish(self, other: np.ndarray) -> np.ndarray:
+        """Fill in the pick's `p`. Return the products of `other` with the columns before it."""
+        t, q, p = self.rank, self.Q[self.rank], self.P[self.rank]
+        if isinstance(self.gram, Gram):
+            p[:], products = 0, np.zeros(len(q))
+            _times_two(self.gram.K, q, other, p, products)
+        else:
+            p[:], products = self.gram.times(q), self.gram.times(other)
+        self.norms -= p * p
+        self.rank += 1
+        return products - (self.Q[:t] @ other) @ self.P[:t]
 
 
 class Pairs:
@@ -39,7 +88,7 @@ class Pairs:
     """
 
     def __init__(self, gram_x: Any, gram_y: Any, d: int, center: bool) -> None:
-        self.x, self.y = Columns(gram_x, d, center), Columns(gram_y, d, center)
+        self.x, self.y = _View(gram_x, d, center), _View(gram_y, d, center)
         self.overlap = _overlaps(gram_x, gram_y)
         if center:
             self.overlap -= self.x.P[0] * self.y.P[0]
@@ -56,10 +105,10 @@ class Pairs:
         return self.x.alive & self.y.alive
 
     def pick(self, j: int) -> None:
-        """Deflate one view and then the other: four products with a kernel matrix in all."""
-        for view, other in ((self.x, self.y), (self.y, self.x)):
-            q, p = view.pick(j)
-            self.overlap -= p * _times_deflated(other, q)
+        """Deflate both views by pair `j`, with two products for each kernel matrix."""
+        (qx, px), (qy, py) = self.x.pick(j), self.y.pick(j)
+        with_qy, with_qx = self.x.finish(qy), self.y.finish(qx)
+        self.overlap -= px * with_qx + py * with_qy - (qx @ qy) * px * py
         for view, other in ((self.x, self.y), (self.y, self.x)):
             for index, columns in view.refresh():
                 self.overlap[index] = np.vecdot(columns, other.deflated(index))

@@ -65,10 +65,14 @@ class SparseKCCA(TwoView, Pursuit):
     ----------
     basis_ : ndarray of shape (d,)
         Training rows, in the order picked.
-    eigenvalues_, correlations_ : ndarray of shape (k,)
-        As for `KCCA`. With no shrinkage they are equal.
-    dual_coef_, dual_coef_y_ : ndarray of shape (d, k)
-    gamma_, gamma_y_ : float or None
+    eigenvalues_ : ndarray of shape (k,)
+        Largest first.
+    correlations_ : ndarray of shape (k,)
+        On the training pairs. With no shrinkage they are the eigenvalues.
+    dual_coef_ : ndarray of shape (d, k)
+    dual_coef_y_ : ndarray of shape (d, k)
+    gamma_ : float or None
+    gamma_y_ : float or None
 
     Examples
     --------
