@@ -90,40 +90,38 @@ def against_cca_zoo() -> Iterator[Result]:
     X, X_tune, X_test, Y, Y_tune, Y_test = (P for V in gaussian_views(6000) for P in np.split(V, 3))
     widths = [
         {"gamma": w * median_gamma(X), "gamma_y": w * median_gamma(Y), "n_components": 10}
-        for w in (1, 1 / 4, 1 / 16)
+        for w in (1, 2, 1 / 2)
     ]
-
-    def best(models):
-        return max(models, key=lambda model: model.fit(X, Y).score(X_tune, Y_tune))
-
-    # Ours is the same model as cca-zoo's and far quicker, so it does the rival's tuning.
-    dense = best(KCCA(shrinkage=t, center=True, **w) for t in (0.5, 0.05, 0.002) for w in widths)
-    odds = dense.shrinkage / (1 - dense.shrinkage) / 1999  # cca-zoo divides covariances by m - 1
-    zoo = Zoo(10, kernel="rbf", gamma=[dense.gamma, dense.gamma_y], shrinkage=odds / (1 + odds))
+    zoo = Zoo(10, kernel="rbf", gamma=[widths[0]["gamma"], widths[0]["gamma_y"]])
     theirs = once(partial(zoo.fit, [X, Y]))
     goal = correlation(*zoo.transform([X_test, Y_test]))
-    assert abs(dense.score(X_test, Y_test) - goal) < 1e-4
-    rival = (
-        "fit, Gaussian kernel, centred; both tune the width on a validation set, and cca-zoo its "
-        "shrinkage; its feature importances are skipped"
-    )
+    odds = 1999 * zoo.shrinkage / (1 - zoo.shrinkage)  # cca-zoo divides covariances by m - 1
+    dense = KCCA(shrinkage=odds / (1 + odds), center=True, **widths[0])
     time = once(partial(dense.fit, X, Y))
-    yield speed_up("KCCA against cca-zoo's, m = 2,000", "fit; the same model", time, theirs)
-    for rule, subsample in (("fast", None), ("faster", None), ("fast", 500), ("random", None)):
-        sparse = partial(SparseKCCA, selection=rule, subsample=subsample, random_state=0)
-        model = best(sparse(n_basis=50, center=True, **w) for w in widths)
-        time = seconds(partial(model.fit, X, Y), 5)
-        found, aimed = model.score(X_test, Y_test), rule != "random"
-        name = rule + (f", subsample={subsample}" if subsample else "")
+    assert abs(dense.score(X_test, Y_test) - goal) < 1e-4
+    method = "fit, Gaussian kernel, centred, without cca-zoo's feature importances"
+    yield speed_up("KCCA against cca-zoo's, m = 2,000", f"{method}; the same model", time, theirs)
+
+    def row(model, name, setting, goal, target=100):
+        time, found = seconds(partial(model.fit, X, Y), 5), model.score(X_test, Y_test)
         what = f"Sparse KCCA ({name}) against cca-zoo's KCCA, m = 2,000, d = 50"
-        row = speed_up(what, rival, time, theirs, 100 * aimed)
-        row = row._replace(
-            result=f"{row.result}; mean of 10 test correlations {found:.3f} against {goal:.3f}"
-        )
-        if aimed:
-            target = f"{row.target}, and within 0.015"
-            row = row._replace(target=target, met=row.met and goal - found <= 0.015)
-        yield row
+        row = speed_up(what, f"{method}; {setting}", time, theirs, target)
+        scores = f"mean of 10 test correlations {found:.3f} against {goal:.3f}"
+        row = row._replace(result=f"{row.result}; {scores}")
+        met = row.met and goal - found <= 0.015
+        return row._replace(target=f"{row.target}, within 0.015", met=met) if target else row
+
+    def best(kind, taus):
+        models = (kind(shrinkage=tau, center=True, **w) for tau in taus for w in widths)
+        return max(models, key=lambda model: model.fit(X, Y).score(X_tune, Y_tune))
+
+    for rule in ("fast", "faster", "random"):
+        model = SparseKCCA(n_basis=50, selection=rule, center=True, random_state=0, **widths[0])
+        yield row(model, rule, "median width, default shrinkages", goal, 100 * (rule != "random"))
+    # Our KCCA is the same model as cca-zoo's and far quicker, so it does the rival's tuning.
+    goal = best(KCCA, (0.5, 0.05, 0.002)).score(X_test, Y_test)
+    model = best(partial(SparseKCCA, n_basis=50), (0.05, 0.002, 0))
+    yield row(model, "fast, both tuned", "widths and shrinkages from a validation set", goal)
 
 
 def past_the_thesis() -> Iterator[Result]:

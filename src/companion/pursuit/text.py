@@ -28,6 +28,7 @@ class TextGram:
     def __init__(self, X: Any) -> None:
         self.X = sparse.csr_array(X[:, used_words(X)], dtype=float)
         self.by_word, self.size = self.X.T.tocsr(), X.shape[0]
+        self._transpose = self.X.T  # making this view costs as much as a product with it
         self.squared_norms = self.overlaps(self)
         if not np.isfinite(self.squared_norms).all():
             raise ValueError("the kernel's values overflow; scale the inputs down")
@@ -49,7 +50,7 @@ class TextGram:
 
     def times(self, v: np.ndarray) -> np.ndarray:
         """The product with a vector, through the words."""
-        return self.X @ (self.X.T @ v)
+        return self.X @ (self._transpose @ v)
 
 
 @njit(cache=True)
