@@ -9,6 +9,7 @@ bibtex_bibfiles:
   - book/references.bib
   - book/pursuit/references.bib
   - book/pac-bayes/references.bib
+  - book/pursuit/two-view.bib
 parse:
   myst_enable_extensions: [amsmath, dollarmath, colon_fence, deflist, smartquotes]
 sphinx:

@@ -18,6 +18,8 @@ parts:
       - file: book/pursuit/kmp
       - file: book/pursuit/certified-regression
       - file: book/pursuit/sparse-kpca
+      - file: book/pursuit/sparse-kcca
+      - file: book/pursuit/retrieval
   - caption: PAC-Bayes
     chapters:
       - file: book/pac-bayes/svm-as-vote
@@ -34,6 +36,7 @@ parts:
         sections:
           - file: book/reference/api/scm
           - file: book/reference/api/pursuit
+          - file: book/reference/api/kcca
           - file: book/reference/api/vote
           - file: book/reference/api/bounds
           - file: book/reference/api/datasets

@@ -22,7 +22,7 @@ def machine() -> str:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
     name = model[1] if model else platform.machine()
-    return f"{cores()} cores ({name}) with Python {platform.python_version()}"
+    return f"{cores()} core{'s' * (cores() > 1)} ({name}) with Python {platform.python_version()}"
 
 
 def main(asked: list[str]) -> int:

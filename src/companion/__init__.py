@@ -16,6 +16,8 @@ _HOMES = {
     "CertifiedKMP": "pursuit",
     "SparseKPCA": "pursuit",
     "SCSVM": "vote",
+    "KCCA": "pursuit",
+    "SparseKCCA": "pursuit",
 }
 _MODULES = ("bounds", "datasets")
 __all__ = [*_HOMES, *_MODULES]
