@@ -1,13 +1,17 @@
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
+import nbformat
 import psutil
 import pytest
 
 from companion.build import cache, site
+from companion.build.book import Book
 from companion.cli import main
 from tests import tiny_book
 from tests.tiny_book import CHAPTER, companion, snapshot
@@ -40,6 +44,37 @@ def test_the_site_holds_the_claims_and_no_local_path(root):
     board = (html / "book/reference/scoreboard.html").read_text(encoding="utf-8")
     assert 'href="../squares.html#claim-squares.nine"' in board
     assert not any(str(root.parent).encode() in text for text in snapshot(html).values())
+
+
+def test_a_link_to_a_left_out_page_shows_its_title(root):
+    title = Book(root).titles["book/foundations/kernels"]
+    page = (root / "_build/html/book/squares.html").read_text(encoding="utf-8")
+    assert title != "kernels" and title in page and "foundations/kernels" not in page
+
+
+def test_the_download_is_plain_markdown(root):
+    notebook = nbformat.read(root / "_build/html/_sources/book/squares.ipynb", as_version=4)
+    nbformat.validate(notebook)
+    text = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert "By Hussain (2008)" in text and "a third is 1.00." in text and "{" not in text
+
+
+def test_two_student_builds_at_once_hide_every_solution(root, tmp_path):
+    def found(out, word):
+        return {f.name for f, content in snapshot(out / "html").items() if word in content}
+
+    shutil.copytree(root / "_build", out := tmp_path / "out")
+    for entry in (out / "cache/runs").iterdir():
+        entry.write_text("damaged")
+    words = [*tiny_book.COMMAND, "build", "--student", "--out", out]
+    both = [subprocess.Popen(words, cwd=root) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    assert "Up to date" in companion(root, "build", "--student", "--out", out).stdout
+    assert found(root / "_build", b"quokka") == {"squares.html", "squares.ipynb", "searchindex.js"}
+    for word in (b"quokka", b"wombat", b"tabmun"):
+        assert found(root / "_build", word) and not found(out, word)
+    for word in (b"What is the cube?", b"That is all."):
+        assert found(out, word) == {"squares.html", "squares.ipynb"}
 
 
 def test_an_unchanged_book_is_neither_run_nor_rendered(root):
@@ -103,6 +138,13 @@ def test_plain_jupyter_book_points_to_the_right_command(root, tmp_path):
         ("build --jobs 0", "at least 1"),
         ("build --out mine", "was not made by companion"),
         ("build --out mine/html/notes.txt", "cannot write"),
+        ("init mine/html/notes.txt", "cannot write"),
+        ("sweep scm", "required: --over"),
+        ("sweep scm --over detla 0.1", "did you mean 'delta'"),
+        ("sweep scm --over delta -1e-3,0.1", "must lie in"),
+        ("sweep scm --over delta 0.1,,0.2", "an empty value"),
+        ("sweep scm --over seed 1 --over seed 2", "twice"),
+        ("sweep scm --over seed 1,2 -p seed 3", "both -p and --over"),
         ("run scm -p detla 0.1", "did you mean 'delta'"),
         ("run scm -f absent.yml", "cannot read absent.yml"),
         ("run scm -f mine/html/notes.txt", "one `name: value` per line"),
@@ -116,6 +158,27 @@ def test_a_mistake_gets_one_line_and_status_2(tmp_path, monkeypatch, capsys, wor
     (line,) = capsys.readouterr().err.splitlines()
     assert expected in line
     assert list(snapshot(tmp_path).values()) == [b"keep me"]
+
+
+def test_init_overwrites_nothing(tmp_path):
+    (tmp_path / "_toc.yml").write_text("mine")
+    assert main(["init", str(tmp_path)]) == 2
+    assert list(snapshot(tmp_path).values()) == [b"mine"]
+
+
+def test_pruning_drops_the_least_recently_used_and_only_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "RUN_BYTES", 25)
+    runs = [tmp_path / f"runs/a-{cache.digest(i)}.json" for i in range(5)]
+    compiled = [tmp_path / f"numba/{cache.digest(i)}/code" for i in range(5)]
+    mine = [tmp_path / "runs/notes.json", tmp_path / "numba/mine/code"]
+    for age, file in enumerate(runs + compiled + mine):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("ten bytes.")
+        for path in (file, file.parent):
+            os.utime(path, (1000 - age, 1000 - age))
+    cache.touch(runs[4])
+    cache.prune(tmp_path)
+    assert set(snapshot(tmp_path)) == {runs[4], runs[0], *compiled[:3], *mine}
 
 
 def test_list_shows_types_defaults_and_meanings(capsys):
@@ -145,6 +208,8 @@ def test_the_cache_key_follows_source_parameters_files_and_package(tmp_path, mon
 def test_leaving_out_a_parts_last_chapter_drops_the_part():
     parts = [{"caption": name, "chapters": [{"file": name}]} for name in "ab"]
     assert site.without({"root": "r", "parts": parts}, {"a"}) == {"root": "r", "parts": parts[1:]}
+    parts[0]["chapters"] = None  # as YAML reads a part whose lines were all deleted
+    assert site.without({"root": "r", "parts": parts}, set())["parts"] == parts[1:]
 
 
 def test_importing_the_learners_loads_no_page_machinery_and_compiles_nothing():

@@ -2,20 +2,21 @@
 
 import argparse
 import json
+import re
 import signal
 import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from companion import __version__
 from companion._errors import UsageError
-from companion._files import write_whole
-from companion.build import parameters, site
-from companion.build.book import Book, Chapter
-from companion.build.execute import BuildFailed, Job, Run, execute
+from companion._paths import SHIPPED
+from companion.build import notebooks, owned, parameters, site, sweep
+from companion.build.book import Book, Chapter, copy_sources
+from companion.build.execute import BuildFailed, Job, Outcome, Run, execute
 
 _BUILD = Path("_build")
 
@@ -28,7 +29,7 @@ def _run_all(jobs: Sequence[Job], folder: Path, n_jobs: int | None) -> list[Run]
     """Execute `jobs` with a line of progress each. The first failure stops the rest."""
     runs: dict[int, Run] = {}
 
-    def done(index: int, run: Run | BuildFailed | UsageError) -> None:
+    def done(index: int, run: Outcome) -> None:
         if not isinstance(run, Run):
             raise run
         runs[index] = run
@@ -40,15 +41,18 @@ def _run_all(jobs: Sequence[Job], folder: Path, n_jobs: int | None) -> list[Run]
     return [runs[index] for index in range(len(jobs))]
 
 
-def _publish(book: Book, toc: dict, runs: list[Run], out: Path, started: float) -> None:
+def _publish(
+    book: Book, toc: dict, runs: list[Run], out: Path, started: float, student: bool = False
+) -> None:
     _say("Rendering the pages")
-    state = "Built" if site.publish(book, toc, runs, out) else "Up to date"
+    state = "Built" if site.publish(book, toc, runs, out, student) else "Up to date"
     tally = Counter(claim["verdict"] for run in runs for claim in run.claims)
     _say("Claims: " + (", ".join(f"{n} {verdict}" for verdict, n in tally.most_common()) or "none"))
     _say(f"{state} in {time.perf_counter() - started:.1f} s: {out / 'html' / 'index.html'}")
 
 
-def _build(book: Book, options: argparse.Namespace) -> None:
+def _build(options: argparse.Namespace) -> None:
+    book = Book.find()
     started = time.perf_counter()
     chosen = list(book.chapters.values())
     if options.only is not None:
@@ -58,7 +62,7 @@ def _build(book: Book, options: argparse.Namespace) -> None:
     site.reserve(options.out)
     runs = _run_all(jobs, options.out / "cache", options.jobs)
     toc = site.without(book.toc, {c.doc for c in book.chapters.values() if c not in chosen})
-    _publish(book, toc, runs, options.out, started)
+    _publish(book, toc, runs, options.out, started, options.student)
 
 
 def _given(chapter: Chapter, options: argparse.Namespace) -> dict:
@@ -66,7 +70,8 @@ def _given(chapter: Chapter, options: argparse.Namespace) -> dict:
     return parameters.check(chapter.parameters, given | dict(options.parameter))
 
 
-def _run(book: Book, options: argparse.Namespace) -> None:
+def _run(options: argparse.Namespace) -> None:
+    book = Book.find()
     started = time.perf_counter()
     chapter = book.chapter(options.chapter)
     job = chapter, _given(chapter, options)
@@ -74,21 +79,47 @@ def _run(book: Book, options: argparse.Namespace) -> None:
     if (out / "html" / "book" / "index.html").exists():
         raise UsageError(f"{out} holds a built book; choose another --out")
     notebook = out / f"{chapter.name}.ipynb"
-    ours = out / "html" / "_sources" / f"{chapter.doc}.ipynb"
-    if notebook.exists() and not (ours.is_file() and ours.read_bytes() == notebook.read_bytes()):
-        raise UsageError(
-            f"{notebook} is not as companion left it; move it, or choose another --out"
-        )
+    owned.check(notebook)
     site.reserve(out)
     runs = _run_all([job], (options.out or _BUILD) / "cache", 1)
     references = [{"file": "book/reference/bibliography"}]
     toc = {"format": "jb-book", "root": chapter.doc, "chapters": references}
     _publish(book, toc, runs, out, started)
-    write_whole(notebook, ours.read_bytes())
+    readable = notebooks.plain(book, chapter.doc, runs[0].notebook)
+    owned.write(notebook, notebooks.encode(notebooks.anchored(readable, runs[0].parameters)))
     _say(f"Notebook: {notebook}")
 
 
-def _list(book: Book, options: argparse.Namespace) -> None:
+def _sweep(options: argparse.Namespace) -> int:
+    chapter = Book.find().chapter(options.chapter)
+    over = sweep.axes(chapter, options.over)
+    if both := set(over) & set(dict(options.parameter)):
+        raise UsageError(f"{min(both)} is given by both -p and --over; drop one")
+    out = options.out or _BUILD / "sweeps" / chapter.name
+    grid = sweep.Sweep(chapter, _given(chapter, options), over, out)
+    grid.run((options.out or _BUILD) / "cache", options.jobs, options.scheduler, _say)
+    _say(f"Table: {out / sweep.TABLE}\nPlot: {out / sweep.PLOT}")
+    if failed := grid.count("failed"):
+        print(
+            f"companion: {failed} of {len(grid.runs)} runs failed; see the table", file=sys.stderr
+        )
+    return 1 if failed else 0
+
+
+def _init(options: argparse.Namespace) -> None:
+    folder = options.folder
+    for name in ("_config.yml", "_toc.yml", "book"):
+        if (folder / name).exists() or (folder / name).is_symlink():
+            raise UsageError(f"{folder / name} already exists; choose another folder")
+    try:
+        copy_sources(SHIPPED, folder)
+    except OSError as error:
+        raise UsageError(f"cannot write to {folder}: {error.strerror}; choose another") from None
+    _say(f"Copied the book to {folder}. Edit book/ and _toc.yml, then run `companion build` there.")
+
+
+def _list(options: argparse.Namespace) -> None:
+    book = Book.find()
     if options.chapter is None:
         for chapter in book.chapters.values():
             _say(f"{chapter.name:22}{chapter.title}")
@@ -98,6 +129,10 @@ def _list(book: Book, options: argparse.Namespace) -> None:
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # -1e3 and -1,1 are values too
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
@@ -108,23 +143,7 @@ def _positive(text: str) -> int:
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="companion", description="Build and re-run the Sparsity Companion.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    build = commands.add_parser("build", help="run every chapter and render the site")
-    build.add_argument("--full", action="store_true", help="use the sources' own sizes")
-    build.add_argument("--only", metavar="CHAPTER,...", help="build with these chapters alone")
-    build.add_argument("--jobs", type=_positive, metavar="N", help="chapters at a time")
-    build.add_argument("--out", type=Path, default=_BUILD, metavar="DIR", help="default: _build")
-    build.set_defaults(action=_build)
-
-    listing = commands.add_parser("list", help="list the chapters, or one chapter's parameters")
-    listing.add_argument("chapter", nargs="?", metavar="CHAPTER")
-    listing.set_defaults(action=_list)
-
-    run = commands.add_parser("run", help="run one chapter with other parameters")
+def _add_run_options(run: argparse.ArgumentParser, out: str) -> None:
     run.add_argument("chapter", metavar="CHAPTER")
     run.add_argument(
         "-p",
@@ -138,8 +157,47 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "-f", "--file", type=Path, metavar="FILE.yml", help="read parameters from YAML"
     )
-    run.add_argument("--out", type=Path, metavar="DIR", help="default: _build/runs/CHAPTER")
+    run.add_argument("--out", type=Path, metavar="DIR", help=f"default: {out}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="companion", description="Build and re-run the Sparsity Companion.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    build = commands.add_parser("build", help="run every chapter and render the site")
+    build.add_argument("--full", action="store_true", help="use the sources' own sizes")
+    build.add_argument("--student", action="store_true", help="leave out the solutions")
+    build.add_argument("--only", metavar="CHAPTER,...", help="build with these chapters alone")
+    build.add_argument("--jobs", type=_positive, metavar="N", help="chapters at a time")
+    build.add_argument("--out", type=Path, default=_BUILD, metavar="DIR", help="default: _build")
+    build.set_defaults(action=_build)
+
+    listing = commands.add_parser("list", help="list the chapters, or one chapter's parameters")
+    listing.add_argument("chapter", nargs="?", metavar="CHAPTER")
+    listing.set_defaults(action=_list)
+
+    run = commands.add_parser("run", help="run one chapter with other parameters")
+    _add_run_options(run, "_build/runs/CHAPTER")
     run.set_defaults(action=_run)
+
+    grid = commands.add_parser("sweep", help="run one chapter over a grid of parameters")
+    _add_run_options(grid, "_build/sweeps/CHAPTER")
+    grid.add_argument(
+        "--over",
+        nargs=2,
+        action="append",
+        required=True,
+        metavar=("NAME", "V1,V2,..."),
+        help="the values of one parameter; put each list in brackets",
+    )
+    grid.add_argument("--jobs", type=_positive, metavar="N", help="runs at a time")
+    grid.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    grid.set_defaults(action=_sweep)
+
+    init = commands.add_parser("init", help="make an editable copy of the book's sources")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    init.set_defaults(action=_init)
     return parser
 
 
@@ -148,7 +206,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that kernels are stopped too
     try:
         options = _parser().parse_args(argv)
-        options.action(Book.find(), options)
+        return options.action(options) or 0
     except UsageError as error:
         print(f"companion: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 2
@@ -156,9 +214,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"companion: {error}\n\nThe last good output is unchanged.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("companion: interrupted; finished chapters are cached", file=sys.stderr)
+        print("companion: interrupted; finished runs are kept", file=sys.stderr)
         return 130
-    return 0
 
 
 if __name__ == "__main__":

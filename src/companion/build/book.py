@@ -1,6 +1,7 @@
 """The book's sources: where they are, and which of its pages are chapters."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,10 @@ class Chapter:
             raise UsageError(f"{self.doc}.md needs exactly one cell with `:tags: [parameters]`")
         return read_cell(cells[0], self.name)
 
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in self.parameters.items()}
+
 
 class Book:
     """The sources under `root`: ``_config.yml``, ``_toc.yml`` and ``book/``."""
@@ -76,6 +81,24 @@ class Book:
         if name not in self.chapters:
             raise unknown("chapter", name, self.chapters)
         return self.chapters[name]
+
+    @cached_property
+    def titles(self) -> dict[str, str]:
+        """The title of every page, even one that was taken out of this copy."""
+        pages = (
+            Chapter(file.relative_to(root).as_posix()[:-3], file.read_text("utf-8", "replace"))
+            for root in (SHIPPED, self.root)
+            for file in (root / "book").rglob("*.md")
+        )
+        return {page.doc: page.title for page in pages}
+
+
+def copy_sources(root: Path, target: Path) -> None:
+    """Copy a book's sources. Contents only, because an installed copy may be read-only."""
+    for file in (root / "_config.yml", root / "_toc.yml", *(root / "book").rglob("*")):
+        if file.is_file() and ".ipynb_checkpoints" not in file.parts:
+            (copy := target / file.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
 
 
 def documents(toc: Any) -> Iterator[str]:

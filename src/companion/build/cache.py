@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +16,9 @@ from companion._files import write_whole
 from companion._paths import DATA, PACKAGE
 
 _LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "matplotlib", "jupyter-book")
+_DIGEST = "[0-9a-f]" * 24
+RUN_BYTES = 500_000_000
+COMPILED_VERSIONS = 3
 
 
 def digest(*parts: Any) -> str:
@@ -32,14 +37,17 @@ def fingerprint(root: Path, files: Iterable[Path]) -> str:
 
 
 @cache
+def package() -> str:
+    """A hash of the package's source and data, the same in a checkout and an installed copy."""
+    source = (f for f in PACKAGE.rglob("*.py") if not f.is_relative_to(PACKAGE / "_shipped"))
+    data = (f for f in DATA.rglob("*") if not f.name.startswith("."))
+    return digest(fingerprint(PACKAGE, source), fingerprint(DATA, data))
+
+
+@cache
 def environment() -> str:
     """A hash of the package's source, the data, and the versions of what they run on."""
-    return digest(
-        fingerprint(PACKAGE, PACKAGE.rglob("*.py")),
-        fingerprint(DATA, DATA.rglob("*")),
-        [version(library) for library in _LIBRARIES],
-        sys.version,
-    )
+    return digest(package(), [version(library) for library in _LIBRARIES], sys.version)
 
 
 def numba_folder(cache: Path) -> Path:
@@ -52,9 +60,16 @@ def numba_folder(cache: Path) -> Path:
     return cache / "numba" / fingerprint(PACKAGE, jitted)
 
 
+def named_files(parameters: dict[str, Any]) -> dict[str, Path]:
+    """The values, and the items of lists, that name a file."""
+    items = (i for v in parameters.values() for i in (v if isinstance(v, list) else [v]))
+    paths = {item: os.path.expanduser(item) for item in items if isinstance(item, str)}
+    return {item: Path(path) for item, path in paths.items() if os.path.isfile(path)}
+
+
 def key(source: str, parameters: dict[str, Any]) -> str:
     """The name of the entry for one run. A parameter that names a file brings in its contents."""
-    paths = [Path(v) for v in parameters.values() if isinstance(v, str) and os.path.isfile(v)]
+    paths = named_files(parameters).values()
     return digest(source, parameters, [fingerprint(p.parent, [p]) for p in paths], environment())
 
 
@@ -69,3 +84,24 @@ def load(file: Path) -> dict[str, Any] | None:
 
 def save(file: Path, entry: dict[str, Any]) -> None:
     write_whole(file, json.dumps({"checksum": digest(entry), "entry": entry}).encode())
+
+
+def touch(path: Path) -> None:
+    """Note that an entry is in use, so that `prune` comes to it last."""
+    with suppress(OSError):
+        os.utime(path)
+
+
+def prune(folder: Path) -> None:
+    """Delete the entries that were used longest ago, until the cache is within its limits."""
+
+    def newest(pattern: str) -> list[Path]:
+        return sorted(folder.glob(pattern), key=os.path.getmtime, reverse=True)
+
+    with suppress(OSError):  # another build may be pruning too
+        total = 0
+        for file in newest(f"runs/*-{_DIGEST}.json"):
+            if (total := total + file.stat().st_size) > RUN_BYTES:
+                file.unlink()
+        for compiled in newest(f"numba/{_DIGEST}")[COMPILED_VERSIONS:]:
+            shutil.rmtree(compiled)

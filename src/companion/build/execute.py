@@ -44,6 +44,8 @@ class Run:
 
 
 Job = tuple[Chapter, dict[str, Any]]
+Outcome = Run | BuildFailed | UsageError
+Done = Callable[[int, Outcome], None]
 
 
 def cores() -> int:
@@ -53,10 +55,10 @@ def cores() -> int:
     return cpu_count()
 
 
-class _Worker:
+class Worker:
     """One chapter in progress. Leaving the context stops it and its kernel."""
 
-    def __init__(self, job: Job, folder: Path, threads: int) -> None:
+    def __init__(self, job: Job, folder: Path, threads: int, cwd: str | None = None) -> None:
         self.chapter, self.parameters = job
         self.scratch = tempfile.TemporaryDirectory(prefix="companion-")
         self.folder = Path(self.scratch.name)
@@ -75,13 +77,15 @@ class _Worker:
             self.process = psutil.Popen(
                 [sys.executable, "-m", "companion.build.worker", self.folder],
                 env=env,
-                stdin=subprocess.DEVNULL,
+                cwd=cwd,
+                start_new_session=True,  # Ctrl-C reaches only us, and we stop the rest
+                stdin=subprocess.PIPE,  # closes if we are killed, which tells the worker to stop
                 stdout=log,
                 stderr=log,
             )
         self.family: dict[psutil.Process, float] = {}
 
-    def __enter__(self) -> "_Worker":
+    def __enter__(self) -> "Worker":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -92,6 +96,7 @@ class _Worker:
             except psutil.NoSuchProcess:
                 continue
         self.process.wait()
+        self.process.stdin.close()
         self.scratch.cleanup()
 
     def running(self) -> bool:
@@ -103,7 +108,7 @@ class _Worker:
             pass
         return self.process.poll() is None
 
-    def result(self) -> Run | BuildFailed | UsageError:
+    def result(self) -> Outcome:
         name = self.chapter.name
         if (file := self.folder / "executed.ipynb").exists() and self.process.returncode == 0:
             seconds, cpu = time.perf_counter() - self.started, sum(self.family.values())
@@ -123,35 +128,46 @@ class _Worker:
         return BuildFailed(f"{text}\n\n{failure['source' if known else 'trace']}")
 
 
-def execute(
-    jobs: Sequence[Job],
-    folder: Path,
-    n_jobs: int | None,
-    done: Callable[[int, Run | BuildFailed | UsageError], None],
-) -> None:
+def _unreadable_compiled_code(outcome: Outcome) -> bool:
+    return isinstance(outcome, BuildFailed) and f"core{os.sep}caching.py" in str(outcome)
+
+
+def execute(jobs: Sequence[Job], folder: Path, n_jobs: int | None, done: Done) -> None:
     """Run `jobs` with the cache in `folder`, and call ``done(index, outcome)`` as each ends."""
-    files = [folder / "runs" / f"{c.name}-{cache.key(c.source, p)}.json" for c, p in jobs]
+    keys = [f"{c.name}-{cache.key(c.source, c.defaults | given)}" for c, given in jobs]
+    files = [folder / "runs" / f"{key}.json" for key in keys]
     waiting = []
     for index, file in enumerate(files):
         if entry := cache.load(file):
+            cache.touch(file)
             done(index, Run(*jobs[index], **entry, cached=True))
         else:
             waiting.append(index)
     if not waiting:
         return
+    cache.touch(compiled := cache.numba_folder(folder))
     n_jobs = min(n_jobs or cores(), len(waiting))
     threads = max(1, cores() // n_jobs)
-    active: dict[int, _Worker] = {}
+    active: dict[int, Worker] = {}
+    retried = set()
     with ExitStack() as workers:
         while waiting or active:
             if waiting and len(active) < n_jobs:
                 index = waiting.pop()  # late chapters are the slow ones, so they start first
-                active[index] = workers.enter_context(_Worker(jobs[index], folder, threads))
+                active[index] = workers.enter_context(Worker(jobs[index], folder, threads))
                 continue
             time.sleep(0.2)
             for index in [i for i, worker in active.items() if not worker.running()]:
-                outcome = active.pop(index).result()
+                with active.pop(index) as worker:
+                    outcome = worker.result()
+                if _unreadable_compiled_code(outcome) and index not in retried:
+                    for file in compiled.rglob("*.nb[ic]"):
+                        file.unlink(missing_ok=True)
+                    retried.add(index)
+                    waiting.append(index)
+                    continue
                 if isinstance(outcome, Run):
                     kept = ("notebook", "seconds", "cpu_seconds")
                     cache.save(files[index], {name: getattr(outcome, name) for name in kept})
+                    cache.prune(folder)
                 done(index, outcome)

@@ -21,6 +21,7 @@ _WORDS |= dict.fromkeys(("false", "no", "off", "0"), False)
 _KINDS = {"int": "a whole number", "float": "a number", "bool": "true or false", "str": "text"}
 _INTERVAL = re.compile(r"; (?:a pair )?in (([\[(])([^,]+), ([^,]+)([\])]))$")
 _CHOICES = re.compile(r"; (?:one of (.+)|(all or )?a (two-class )?data set)$")
+_ITEM = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)'|(\[[^][]*\]|\([^()]*\)|[^,\s][^,]*?))\s*(?:,|$)""")
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,14 @@ def _convert(given: Any, kind: str) -> Any:
     if not math.isfinite(number) or (kind == "int" and not number.is_integer()):
         raise ValueError
     return int(number) if kind == "int" else number
+
+
+def split(name: str, text: str) -> list[str]:
+    """The values in ``V1,V2,...``. Commas inside brackets or quotes belong to the value."""
+    items = list(_ITEM.finditer(text))
+    if not items or "".join(item[0] for item in items) != text:
+        raise UsageError(f"{name} has an empty value in {text!r}; write the values as V1,V2,...")
+    return ["".join(item.groups("")) for item in items]
 
 
 def read_cell(source: str, chapter: str) -> dict[str, Parameter]:

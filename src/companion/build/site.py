@@ -7,7 +7,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +18,15 @@ import yaml
 from filelock import FileLock
 
 from companion._errors import UsageError
-from companion._paths import DATA, SHIPPED
-from companion.build import cache
-from companion.build.book import Book, documents
+from companion._files import write_whole
+from companion._paths import DATA
+from companion.build import cache, notebooks
+from companion.build.book import Book, copy_sources, documents
 from companion.build.execute import BuildFailed, Run
 
 MANIFEST = "companion.json"
 _STAMP = ".companion"
+_STAGE = ".companion-stage-"
 
 
 def reserve(out: Path) -> None:
@@ -30,6 +35,10 @@ def reserve(out: Path) -> None:
     ours = (site / _STAMP).is_file() or (site.is_dir() and not any(site.iterdir()))
     if site.exists() and not ours:
         raise UsageError(f"{site} was not made by companion; move it, or choose another --out")
+    writable(out)
+
+
+def writable(out: Path) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
@@ -44,33 +53,25 @@ def without(toc: Any, docs: set[str]) -> Any:
     if not isinstance(toc, dict):
         return toc
     kept = {key: without(value, docs) for key, value in toc.items()}
-    kept = {key: value for key, value in kept.items() if value != []}
-    return None if toc.get("file") in docs or ("chapters" in toc and len(kept) < 2) else kept
+    kept = {key: value for key, value in kept.items() if value not in ([], None)}
+    return None if toc.get("file") in docs or set(kept) <= {"caption", "numbered"} else kept
 
 
 def _stage(book: Book, toc: dict[str, Any], runs: Sequence[Run], stage: Path) -> None:
     (stage / "data").mkdir(parents=True)
     shutil.copyfile(DATA / "CREDITS.md", stage / "data" / "CREDITS.md")
-    for file in (book.root / "_config.yml", *(book.root / "book").rglob("*")):
-        if file.is_file():  # contents only: an installed copy may be read-only
-            target = stage / file.relative_to(book.root)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, target)
+    copy_sources(book.root, stage)
     (stage / "_toc.yml").write_text(yaml.safe_dump(toc), encoding="utf-8")
     for run in runs:
         (stage / f"{run.chapter.doc}.md").unlink()
-        notebook = json.dumps(run.notebook, indent=1, sort_keys=True)
-        (stage / f"{run.chapter.doc}.ipynb").write_text(notebook, encoding="utf-8")
-    pages = {
-        file.relative_to(root).with_suffix("").as_posix()
-        for root in (book.root, SHIPPED)
-        for file in (root / "book").rglob("*.md")
-    }
+        (stage / f"{run.chapter.doc}.ipynb").write_bytes(notebooks.encode(run.notebook))
     chapters = [
         {"doc": r.chapter.doc, "title": r.chapter.title, "claims": r.claims, "cpu": r.cpu_seconds}
         for r in runs
     ]
-    manifest = {"chapters": chapters, "left_out": sorted(pages - set(documents(toc)))}
+    included = set(documents(toc))
+    left_out = {doc: title for doc, title in book.titles.items() if doc not in included}
+    manifest = {"chapters": chapters, "left_out": left_out}
     (stage / MANIFEST).write_text(json.dumps(manifest, sort_keys=True), encoding="utf-8")
 
 
@@ -92,23 +93,45 @@ def _render(stage: Path, scratch: Path) -> Path:
     return scratch / "_build" / "html"
 
 
-def publish(book: Book, toc: dict[str, Any], runs: Sequence[Run], out: Path) -> bool:
+def _clear_abandoned(out: Path) -> None:
+    """Remove what a killed build left, once it is too old to be a build in progress."""
+    for folder in out.glob(f"{_STAGE}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > 24 * 3600:
+                shutil.rmtree(folder)
+
+
+def publish(
+    book: Book, toc: dict[str, Any], runs: Sequence[Run], out: Path, student: bool = False
+) -> bool:
     """Render to ``out/html``, which changes only on success. False if it was up to date."""
     site = out / "html"
+    lock = FileLock(out / ".companion.lock")
+    _clear_abandoned(out)
+    if student:
+        runs = [
+            replace(r, notebook=notebooks.for_students(r.notebook, r.chapter.name)) for r in runs
+        ]
     # Beside the site, so that the swap is a rename.
-    with tempfile.TemporaryDirectory(prefix=".stage-", dir=out) as folder:
+    with tempfile.TemporaryDirectory(prefix=_STAGE, dir=out) as folder:
         scratch = Path(folder).resolve()
         stage = scratch / "stage"
         _stage(book, toc, runs, stage)
+        for page in stage.rglob("*.md") if student else ():
+            page.write_text(notebooks.drop_solutions(page.read_text("utf-8"))[0], "utf-8")
         sources = cache.digest(cache.fingerprint(stage, stage.rglob("*")), cache.environment())
-        if cache.load(site / _STAMP) == _stamp(site, sources):
-            return False
+        with lock:
+            if cache.load(site / _STAMP) == _stamp(site, sources):
+                return False
         new = _render(stage, scratch)
+        for run in runs:  # the page's download button leads here
+            download = notebooks.encode(notebooks.plain(book, run.chapter.doc, run.notebook))
+            write_whole(new / "_sources" / f"{run.chapter.doc}.ipynb", download)
         claims = [claim for run in runs for claim in run.claims]
         (new / "claims.json").write_text(json.dumps(claims, indent=1) + "\n", encoding="utf-8")
         (new / ".nojekyll").touch()  # GitHub Pages would otherwise drop _static
         cache.save(new / _STAMP, _stamp(new, sources))
-        with FileLock(out / ".lock"):
+        with lock:
             try:
                 if site.exists():
                     site.rename(scratch / "old")

@@ -100,11 +100,13 @@ class Benchmarks(_Generated):
 
 
 def _left_out(app: Sphinx, env: Any, node: Any, text: nodes.Element) -> nodes.Element | None:
-    """A link to a page that this build leaves out becomes plain text."""
-    if node["reftype"] == "doc":
-        doc = docname_join(node.get("refdoc", ""), node["reftarget"])
-        return text if doc in _manifest(app.srcdir)["left_out"] else None
-    return None
+    """A link to a page that this build leaves out becomes its text, or the page's title."""
+    if node["reftype"] != "doc":
+        return None
+    doc = docname_join(node.get("refdoc", ""), node["reftarget"])
+    if (title := _manifest(app.srcdir)["left_out"].get(doc)) is None:
+        return None
+    return text if node.get("refexplicit") else nodes.inline("", title)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:

@@ -6,7 +6,10 @@ FOLDER holds ``job.json`` on entry. On exit it holds ``executed.ipynb`` or ``fai
 import json
 import os
 import re
+import shutil
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ import jupytext
 import matplotlib.font_manager  # noqa: F401  (its first import may print, so do it outside a cell)
 import nbformat
 import papermill
+import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 
@@ -57,6 +61,16 @@ def _clean(notebook: nbformat.NotebookNode) -> None:
         cell.metadata.pop("execution", None)
 
 
+def _end_with_parent(folder: Path) -> None:
+    """Standard input closes when the parent dies. Then stop the kernel, and leave nothing."""
+    os.read(0, 1)
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
 def main(folder: Path) -> None:
     job = json.loads((folder / "job.json").read_text(encoding="utf-8"))
     source, output = folder / "source.ipynb", folder / "output.ipynb"
@@ -89,4 +103,5 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, args=[Path(sys.argv[1])], daemon=True).start()
     main(Path(sys.argv[1]))
