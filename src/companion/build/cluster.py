@@ -92,7 +92,8 @@ def execute(jobs: Sequence[Job], address: str, n_jobs: int | None, done: Done) -
         if not workers:
             print("The scheduler has no workers yet; waiting for one", flush=True)
         sent: dict[Path, Any] = {}
-        waiting, indices, running = list(enumerate(jobs)), {}, as_completed(loop=client.loop)
+        indices: dict[str, int] = {}
+        waiting, running = list(enumerate(jobs)), as_completed(loop=client.loop)
         while waiting or indices:
             if client.status != "running":
                 raise BuildFailed(f"lost the scheduler at {address}; run the same command again")
