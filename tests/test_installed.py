@@ -19,6 +19,7 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     for file in (before := snapshot(installed)):
         file.chmod(0o444)
     env = os.environ | {"PYTHONPATH": str(installed), "PYTHONDONTWRITEBYTECODE": "1"}
+    del env["NUMBA_CACHE_DIR"]
 
     def python(*words, cwd=tmp_path):
         return subprocess.check_output([sys.executable, *words], cwd=cwd, env=env, text=True)
@@ -30,6 +31,9 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     assert all(file.stat().st_mode & 0o200 for file in snapshot(course))
     (course / "_toc.yml").write_text(tiny_book.TOC)
     (course / "book/squares.md").write_text(tiny_book.CHAPTER)
+    (course / "book/index.md").write_text(
+        "# Course\n\n```{eval-rst}\n.. autofunction:: companion.bounds.theorem_3_1\n```\n"
+    )
     python("-m", "companion.cli", "build", cwd=course)
     assert json.loads((course / "_build/html/claims.json").read_bytes())[0]["computed"] == 9
-    assert snapshot(installed) == before
+    assert snapshot(installed) == before and not list(installed.rglob("__pycache__"))

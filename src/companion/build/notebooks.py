@@ -136,11 +136,10 @@ class _Plain:
 
     def _role(self, role: str, text: str) -> str:
         if role == "glue:text":
+            from myst_nb.core.variables import format_plain_text  # slow to import
+
             name, _, form = text.partition(":")
-            value = self.glued.get(name, name).strip("'")
-            return (
-                format(int(value) if form.endswith("d") else float(value), form) if form else value
-            )
+            return format_plain_text(self.glued.get(name, name), form)
         if role.startswith("cite"):
             keys = [key.strip() for key in re.sub(r"\{.*?\}", "", text).split(",")]
             self.cited.update(keys)

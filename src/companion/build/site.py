@@ -54,7 +54,8 @@ def without(toc: Any, docs: set[str]) -> Any:
         return toc
     kept = {key: without(value, docs) for key, value in toc.items()}
     kept = {key: value for key, value in kept.items() if value not in ([], None)}
-    return None if toc.get("file") in docs or set(kept) <= {"caption", "numbered"} else kept
+    emptied = "chapters" in toc and not {"chapters", "root"} & set(kept)
+    return None if emptied or toc.get("file") in docs else kept
 
 
 def _stage(book: Book, toc: dict[str, Any], runs: Sequence[Run], stage: Path) -> None:
@@ -84,7 +85,8 @@ def _render(stage: Path, scratch: Path) -> Path:
         encoding="utf-8",
         errors="replace",
         cwd=scratch,
-        env=os.environ | {"PYTHONUTF8": "1"},
+        # The API pages import jitted code, for which Numba wants a folder that it can write to.
+        env=os.environ | {"PYTHONUTF8": "1", "NUMBA_CACHE_DIR": str(scratch / "numba")},
     )
     if done.returncode:
         log = re.sub(r"\x1b\[[0-9;]*m", "", done.stderr).replace(f"{stage}{os.sep}", "")
