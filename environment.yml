@@ -15,7 +15,7 @@ dependencies:
   - myst-nb=1.4.0
   - numba=0.68.0
   - numpy=2.4.6
-  - openpyxl>=3.1
+  - openpyxl=3.1.5
   - pandas=3.0.6
   - papermill=2.7.0
   - psutil=7.2.2
@@ -24,7 +24,7 @@ dependencies:
   - scipy=1.17.1
   - sphinx=7.4.7
   - threadpoolctl=3.7.0
-  - xlrd>=2.0.1
+  - xlrd=2.0.2
   - pip
   - pip:
       - sphinx-exercise==1.2.1
