@@ -208,6 +208,8 @@ def test_the_cache_key_follows_source_parameters_files_and_package(tmp_path, mon
 def test_leaving_out_a_parts_last_chapter_drops_the_part():
     parts = [{"caption": name, "chapters": [{"file": name}]} for name in "ab"]
     assert site.without({"root": "r", "parts": parts}, {"a"}) == {"root": "r", "parts": parts[1:]}
+    numbered = {"root": "r", "defaults": {"numbered": True}}
+    assert site.without(numbered | {"parts": parts}, {"a", "b"}) == numbered
     parts[0]["chapters"] = None  # as YAML reads a part whose lines were all deleted
     assert site.without({"root": "r", "parts": parts}, set())["parts"] == parts[1:]
 

@@ -1,5 +1,6 @@
 """Runs chapters on Dask workers, which share no disk with this machine."""
 
+import logging
 import pickle
 import tempfile
 import time
@@ -57,6 +58,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise UsageError("--scheduler needs Dask: pip install 'sparsity-companion[dask]'") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we report failures
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

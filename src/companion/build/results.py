@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -58,13 +59,14 @@ def table(runs: Sequence[dict[str, Any]], version: int) -> bytes:
 
 
 def _series(runs: Sequence[dict[str, Any]]) -> dict[str, list[float]]:
-    """Each numeric column over the runs, the ones that vary first. A gap is NaN."""
+    """Each numeric column over the runs, without the constant ones if any varies."""
     series: dict[str, list[float]] = {}
     for index, run in enumerate(runs):
         for name, value in _computed(run).items():
             if isinstance(value, int | float) and math.isfinite(value):
                 series.setdefault(name, [math.nan] * len(runs))[index] = value
-    return dict(sorted(series.items(), key=lambda item: len({v for v in item[1] if v == v}) < 2))
+    varying = {name: ys for name, ys in series.items() if len({y for y in ys if y == y}) > 1}
+    return varying or series
 
 
 def plot(runs: Sequence[dict[str, Any]], over: dict[str, list[Any]]) -> bytes:
@@ -86,7 +88,7 @@ def plot(runs: Sequence[dict[str, Any]], over: dict[str, list[Any]]) -> bytes:
         figure = Figure(figsize=(max(6, 4 * width), 2.6 * height + 0.8), layout="constrained")
         for number, column in enumerate(shown, 1):
             ax = figure.add_subplot(height, width, number, xlabel=first, ylabel="computed")
-            ax.set_title(column, fontsize=9)
+            ax.set_title(textwrap.fill(column, 44), fontsize=9)
             for line, (name, points) in enumerate(lines.items()):
                 xs, ys = zip(*((x, series[column][i]) for x, i in sorted(points)), strict=True)
                 ax.plot(xs, ys, "osD^vP*"[line % 7] + "-" * numeric, label=name, fillstyle="none")
@@ -102,6 +104,6 @@ def plot(runs: Sequence[dict[str, Any]], over: dict[str, list[Any]]) -> bytes:
         if not shown:
             figure.suptitle("No run gave a single number to plot")
         elif len(shown) < len(series):
-            figure.suptitle(f"{len(shown)} of the table's {len(series)} numeric columns")
+            figure.suptitle(f"The first {len(shown)} of {len(series)} columns")
         figure.savefig(image := io.BytesIO(), format="png", dpi=110)
     return image.getvalue()
