@@ -17,6 +17,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 benchmarks: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.run
 
 clean:

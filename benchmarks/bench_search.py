@@ -40,7 +40,7 @@ def race(name: str, rival: Callable, sizes: list[int], target: float) -> Result:
 
 def measure() -> Iterator[Result]:
     cases = list(itertools.product(thesis_sets().items(), MACHINES.values()))
-    ratios, slowest, verified = [], [], 0
+    ratios, times, verified = [], {}, 0
     for (name, (X, y)), machine in cases:
         fit = BBSCM(machine=machine, time_limit=60).fit(X, y)
         ratios.append(fit.lower_bound_ / fit.bound_)
@@ -50,15 +50,20 @@ def measure() -> Iterator[Result]:
             verified += verify(fit.certificate_, X, y == fit.kept_label_) == fit.bound_
         size = f"Balls: {len(fit.balls_)}. Errors: {sum(fit.counts_[4:])}. Nodes: {fit.n_nodes_:,}."
         yield Result(f"{name}, {machine}", size, f"{fit.bound_:.6f}, {found}")
-        small = BBSCM(machine=machine, time_limit=10).fit(*subsample(X, y, 250, seed=0))
-        slowest.append(small.history_[-1, 0] if small.optimal_ else math.inf)
+        small = BBSCM(machine=machine, time_limit=60).fit(*subsample(X, y, 250, seed=0))
+        times[f"{name}'s {machine}"] = small.history_[-1, 0] if small.optimal_ else math.inf
     proved = ratios.count(1)
     method = f"The rows above: Theorem 3.1, 60 s each. `verify` confirmed {verified} certificates."
     yield Result("Cases proved", method, f"{proved} of 14", "11", proved >= 11)
     method = "`lower_bound_ / bound_` in the worst of them."
     yield Result("Widest gap", method, f"{min(ratios):.3f}", "0.95", min(ratios) >= 0.95)
-    method = "The slowest of the 14 cases, on one random subsample each."
-    yield Result("Proofs at 250 rows", method, duration(max(slowest)), "5 s", max(slowest) <= 5)
+    quick = sum(took <= 5 for took in times.values())
+    worst = [
+        f"{case}, {duration(times[case]) if times[case] < math.inf else 'over a minute'}"
+        for case in sorted(times, key=times.get, reverse=True)[:2]
+    ]
+    method = f"One random subsample for each case. The slowest: {'; '.join(worst)}."
+    yield Result("Proved within 5 s at 250 rows", method, f"{quick} of 14", "14", quick == 14)
     peak = peak_gigabytes("from companion import *; BBSCM().fit(*datasets.load('pima'))")
     method = "Peak resident memory of the process, for a minute on Pima's conjunction."
     yield Result("Memory", method, f"{peak:.2f} GB", "under 2 GB", peak < 2)

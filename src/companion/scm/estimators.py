@@ -140,7 +140,7 @@ class SCM(Machine):
 
     Attributes
     ----------
-    balls_ : list of Ball
+    balls_ : list of companion.scm.Ball
         The centre and border of each ball, as training rows.
     compression_set_, message_ : arrays
         The rows that `rebuild` needs, and which of them are centres.
