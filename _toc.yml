@@ -43,4 +43,5 @@ parts:
           - file: book/reference/api/page
       - file: book/reference/data
       - file: book/reference/performance
+      - file: book/reference/teaching
       - file: book/reference/bibliography
