@@ -39,6 +39,7 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [book.css]
     nb_output_stderr: warn
+    nb_merge_streams: true
     nb_render_markdown_format: myst
     bibtex_reference_style: author_year
     math_numfig: false

@@ -1,6 +1,7 @@
 import os
 import signal
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -181,3 +182,9 @@ def test_a_certificate_survives_saving(proof, tmp_path):
 @parametrize_with_checks([BBSCM(max_balls=2)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def test_a_certificate_of_format_1_still_opens():
+    X, y = datasets.load("votes")
+    certificate = Certificate.load(Path(__file__).parent / "reference/certificate-format-1.npz")
+    assert verify(certificate, X, y > 0) == pytest.approx(0.464542, abs=1e-6)

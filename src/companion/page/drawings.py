@@ -42,7 +42,7 @@ def draw_tree(ax: Axes, root: Call, width: int = 3) -> None:
             below.append(next(leaves))
             more = f"{len(hidden)} more calls\nlike these"
             ax.text(
-                below[-1], -depth - 1, more, ha="center", va="center", size=9, backgroundcolor="w"
+                below[-1], -depth - 1, more, ha="center", va="center", size=8, backgroundcolor="w"
             )
         x = float(np.mean(below)) if below else next(leaves)
         for child in below:
@@ -51,9 +51,10 @@ def draw_tree(ax: Axes, root: Call, width: int = 3) -> None:
         if call.children or call.cut_by_eta:
             label += f"\n{call.cut_by_eta} cut by η\n{call.cut_by_table} cut by the table"
         box = {"boxstyle": "round", "facecolor": "#e3f1fa", "edgecolor": BLUE}
-        ax.text(x, -depth, label, ha="center", va="center", size=9, bbox=box)
+        ax.text(x, -depth, label, ha="center", va="center", size=8, bbox=box)
         return x
 
     place(root, 0)
-    ax.margins(0.18, 0.3)
+    ax.set_xlim(-0.6, next(leaves) - 0.4)
+    ax.margins(y=0.2)
     ax.set_axis_off()
