@@ -19,7 +19,8 @@ from companion.build import cache
 from companion.build.book import Chapter
 
 CLAIM_MIME = "application/vnd.companion.claim+json"
-_THREADS = ("OMP", "OPENBLAS", "MKL", "NUMBA")
+# Threaded BLAS changes the last digits of a claim, and is slower on the chapters' small matrices.
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 
 class BuildFailed(Exception):
@@ -64,8 +65,9 @@ class Worker:
         self.folder = Path(self.scratch.name)
         task = {"source": self.chapter.source, "parameters": self.parameters}
         (self.folder / "job.json").write_text(json.dumps(task), encoding="utf-8")
-        env = os.environ | {f"{library}_NUM_THREADS": str(threads) for library in _THREADS}
+        env = os.environ | _ONE_THREAD
         env |= {
+            "NUMBA_NUM_THREADS": str(threads),
             "NUMBA_CACHE_DIR": str(cache.numba_folder(folder.resolve())),
             "IPYTHONDIR": str(self.folder),  # no start-up scripts, no shared history file
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
