@@ -46,6 +46,11 @@ class Page:
             )
             _show(f'<p class="changed">This run changes the book’s parameters: {listed}.</p>')
 
+    @property
+    def dataset(self) -> str:
+        """What to call the data in a caption: the data set's name, or "your file"."""
+        return "your file" if self.parameters.get("path") else str(self.parameters["dataset"])
+
     def at_defaults(self, depends: Depends = "all") -> bool:
         """Whether the named parameters have the book's values. ``"all"`` leaves out `full`."""
         names = set(self.parameters) - {"full"} if depends == "all" else set(depends)
