@@ -77,6 +77,14 @@ def test_two_student_builds_at_once_hide_every_solution(root, tmp_path):
         assert found(out, word) == {"squares.html", "squares.ipynb"}
 
 
+def test_of_two_builds_that_ran_a_chapter_both_use_the_first_result(tmp_path):
+    file = tmp_path / "runs" / "entry.json"
+    assert cache.keep_first(file, {"seconds": 1}) == {"seconds": 1}
+    assert cache.keep_first(file, {"seconds": 2}) == cache.load(file) == {"seconds": 1}
+    file.write_text("damaged")
+    assert cache.keep_first(file, {"seconds": 3}) == cache.load(file) == {"seconds": 3}
+
+
 def test_an_unchanged_book_is_neither_run_nor_rendered(root):
     done = companion(root, "build")
     assert "cached" in done.stdout and "Up to date" in done.stdout

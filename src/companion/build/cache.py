@@ -12,6 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from companion._files import write_whole
 from companion._paths import DATA, PACKAGE
 
@@ -84,6 +86,19 @@ def load(file: Path) -> dict[str, Any] | None:
 
 def save(file: Path, entry: dict[str, Any]) -> None:
     write_whole(file, json.dumps({"checksum": digest(entry), "entry": entry}).encode())
+
+
+def keep_first(file: Path, entry: dict[str, Any]) -> dict[str, Any]:
+    """Save `entry` unless another build got there first, and return the one that is kept.
+
+    Builds that ran a chapter at the same time then publish the same site.
+    """
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(file.parent.with_suffix(".lock")):
+        if earlier := load(file):
+            return earlier
+        save(file, entry)
+        return entry
 
 
 def touch(path: Path) -> None:

@@ -170,6 +170,7 @@ def execute(jobs: Sequence[Job], folder: Path, n_jobs: int | None, done: Done) -
                     continue
                 if isinstance(outcome, Run):
                     kept = ("notebook", "seconds", "cpu_seconds")
-                    cache.save(files[index], {name: getattr(outcome, name) for name in kept})
+                    entry = {name: getattr(outcome, name) for name in kept}
+                    outcome = Run(*jobs[index], **cache.keep_first(files[index], entry))
                     cache.prune(folder)
                 done(index, outcome)
