@@ -112,6 +112,12 @@ SETTLED = {
     "numbered": ("0,1,2\n5,6,1\n7,3,0\n", "line 1 may hold", {"header": True}, [5, 7]),
     "bad header": ("a,y\n1,5,2,u\n3,5,1,v\n", "line 1 may be", {"skip": "1-1"}, [1, 3]),
     "separator": ("a:y\n1:u\n2:v\n", "one column", {"sep": ":"}, [1, 2]),
+    "damaged": (
+        "a,y\n1,né\n2,où\n".encode() + b"3,\xff",
+        "line 4",
+        {"encoding": "latin-1"},
+        [1, 2, 3],
+    ),
     "script": ("a,y\n1,кошка\n".encode("cp1251"), "line 2", {"encoding": "cp1251"}, [1]),
 }
 

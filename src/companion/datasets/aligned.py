@@ -1,6 +1,5 @@
 """A reader's own parallel corpus: two text files whose lines translate each other."""
 
-import codecs
 import unicodedata
 from pathlib import Path
 
@@ -8,28 +7,19 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 from companion._errors import UsageError
+from companion.datasets.formats import guess_encoding
 from companion.datasets.shipped import Corpus
-
-
-def _decode(raw: bytes) -> str | None:
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return raw.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        # Windows-1252 decodes nearly anything, so believe it only for mostly unaccented text
-        # that holds no valid UTF-8 beyond ASCII.
-        plain = raw.decode("utf-8", "ignore")
-        if wide or not plain.isascii() or len(plain) < 0.75 * len(raw):
-            return None
-        return raw.decode("cp1252", "replace")
 
 
 def _lines(path: str) -> list[list[str]]:
     """The words of each line. A word is a lower-cased run of letters and their accents."""
     try:
-        text = _decode(Path(path).expanduser().read_bytes())
+        data = Path(path).expanduser().read_bytes()
+        text = data.decode(guess_encoding(data)).lstrip("\ufeff")
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except UnicodeError:
+        text = None
     if text is None or "\0" in text:
         raise UsageError(f"{path} is not plain text in a known encoding; save it as UTF-8")
     # Not splitlines, which also breaks at form feeds and the like, and would shift the pairs.
@@ -46,8 +36,7 @@ def read_aligned(path: str, path_y: str, least: int = 1) -> tuple[Corpus, list[i
     """Word counts of two line-aligned files, and the numbers of the lines that were dropped.
 
     A pair is dropped if either line has no words, and at least `least` pairs must be left. The
-    files may be UTF-8, UTF-16 with a byte-order mark, or Windows-1252. The first takes the place
-    of English in the result.
+    files may be UTF-8, UTF-16 or Windows-1252. The first takes the place of English in the result.
     """
     if not (path and path_y):
         missing = "path_y" if path else "path"

@@ -58,7 +58,8 @@ def content(path: Path) -> bytes:
     return data
 
 
-def _guess_encoding(data: bytes, report: Report) -> str:
+def guess_encoding(data: bytes) -> str:
+    """The likeliest encoding of a text file. Decoding with it fails if there is no safe guess."""
     if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         return "utf-32"
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -69,16 +70,21 @@ def _guess_encoding(data: bytes, report: Report) -> str:
     try:
         data.decode()
     except UnicodeDecodeError:
-        # Western text has single accents. Long runs of them are another script.
-        if not re.search(rb"[\x80-\xff]{4}", data):
-            report.notes.append("Read the text as Windows-1252; `encoding` chooses another.")
+        # Windows-1252 decodes nearly anything. Long runs of accents are another script, and
+        # accents that are mostly valid UTF-8 are a damaged file.
+        valid = data.decode("utf-8", "ignore")
+        accents, broken = len(re.findall(r"[^\0-\x7f]", valid)), len(data) - len(valid.encode())
+        if accents < broken and not re.search(rb"[\x80-\xff]{4}", data):
             return "cp1252"
     return "utf-8"
 
 
 def decode(data: bytes, encoding: str | None, report: Report) -> list[str]:
     """The lines of a text file."""
-    encoding = encoding or _guess_encoding(data, report)
+    if not encoding:
+        encoding = guess_encoding(data)
+        if encoding == "cp1252":
+            report.notes.append("Read the text as Windows-1252; `encoding` chooses another.")
     try:
         text = data.decode(encoding)
     except LookupError:

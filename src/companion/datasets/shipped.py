@@ -29,7 +29,13 @@ def _file(name: str) -> Path:
 
 
 def names() -> list[str]:
-    """The names that `load` accepts."""
+    """The names that `load` accepts.
+
+    Examples
+    --------
+    >>> "boston" in names()
+    True
+    """
     return list(data_files())
 
 
@@ -60,7 +66,13 @@ def load(name: str) -> tuple[Any, Any]:
 
 
 def feature_names(name: str) -> list[str]:
-    """The names of the columns of ``load(name)[0]``."""
+    """The names of the columns of ``load(name)[0]``.
+
+    Examples
+    --------
+    >>> len(feature_names("boston"))
+    13
+    """
     file = _file(name)
     if name == "english-spanish":
         return corpus().english_words.tolist()
@@ -70,7 +82,14 @@ def feature_names(name: str) -> list[str]:
 
 
 def corpus() -> Corpus:
-    """The English-Spanish counts, with their vocabularies and each verse's reference."""
+    """The English-Spanish counts, with their vocabularies and each verse's reference.
+
+    Examples
+    --------
+    >>> verses = corpus()
+    >>> verses.english.shape == (len(verses.references), len(verses.english_words))
+    True
+    """
     with np.load(_file("english-spanish")) as arrays:
         english, spanish = (
             sparse.csr_matrix(
@@ -84,7 +103,13 @@ def corpus() -> Corpus:
 
 
 def published(name: str) -> pd.DataFrame:
-    """A printed table, errata included, such as ``"thesis_table_3_9"`` or ``"slides_results"``."""
+    """A printed table, errata included, such as ``"thesis_table_3_9"`` or ``"slides_results"``.
+
+    Examples
+    --------
+    >>> len(published("slides_results"))
+    22
+    """
     files = {file.stem: file for file in sorted((DATA / "published").glob("*.csv"))}
     if name not in files:
         raise unknown("printed table", name, files)
