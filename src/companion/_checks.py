@@ -32,6 +32,13 @@ def number(name: str, value: Any, interval: str, *, whole: bool = False) -> Any:
     return int(value) if whole else float(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    """`value`, which must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def numeric_columns(X: Any) -> None:
     """Name the first column that holds text, which scikit-learn's own message does not."""
     if sparse.issparse(X) or np.ndim(cells := np.asarray(X)) != 2 or cells.dtype.kind not in "OUS":

@@ -31,7 +31,7 @@ def squared_distances(X: Any, Z: Any) -> np.ndarray:
 
 def median_gamma(X: Any) -> float:
     """One over the median squared distance between rows, from at most 2,000 evenly spaced ones."""
-    X = X[:: -(-X.shape[0] // _MEDIAN_ROWS)]
+    X = X[:: -(-X.shape[0] // _MEDIAN_ROWS)].astype(float, copy=False)
     D = squared_distances(X, X)[np.triu_indices(X.shape[0], 1)]
     apart = D[1e-12 * D.max(initial=0) < D]  # duplicates would pull the median to 0
     return 1 / float(np.median(apart)) if len(apart) else 1.0

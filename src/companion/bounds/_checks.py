@@ -42,6 +42,13 @@ def within(name: str, value: ArrayLike, low: float = 0.0, high: float = np.inf) 
     return a
 
 
+def positive(name: str, value: ArrayLike) -> np.ndarray:
+    """Finite numbers above 0."""
+    a = within(name, value)
+    require(a > 0, f"{name} must be positive", **{name: a})
+    return a
+
+
 def confidence(delta: ArrayLike) -> np.ndarray:
     """The probability with which a bound may fail."""
     a = _floats("delta", delta)

@@ -10,7 +10,13 @@ from companion.bounds.tails import ln_choose, ln_sauer
 
 
 def theorem_2_1(m: ArrayLike, n_hypotheses: ArrayLike, delta: ArrayLike = 0.05) -> Value:
-    r"""Risk of a consistent member of a finite class: :math:`(\ln|H| + \ln(1/\delta)) / m`."""
+    r"""Risk of a consistent member of a finite class: :math:`(\ln|H| + \ln(1/\delta)) / m`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_2_1(1000, n_hypotheses=2**20):.4f}")
+    0.0169
+    """
     return _theorem_2_1(*counts(least=1, m=m, n_hypotheses=n_hypotheses), confidence(delta))
 
 
@@ -23,6 +29,11 @@ def theorem_2_2(m: ArrayLike, growth_2m: ArrayLike, epsilon: ArrayLike) -> Value
     r"""Chance that a consistent hypothesis has risk above `epsilon`.
 
     It is at most :math:`2\,\Pi(2m)\,2^{-\epsilon m / 2}`, where `growth_2m` is :math:`\Pi(2m)`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_2_2(200, growth_2m=401, epsilon=0.15):.4f}")
+    0.0245
     """
     growth = within("growth_2m", growth_2m, 1)
     return _theorem_2_2(*counts(least=1, m=m), growth, within("epsilon", epsilon, 0, 1))
@@ -37,6 +48,11 @@ def theorem_2_3(m: ArrayLike, d: ArrayLike, delta: ArrayLike = 0.05) -> Value:
     r"""Risk of a consistent member of a class of VC dimension `d`.
 
     :math:`\frac2m \left(d \log_2\frac{2em}{d} + \log_2\frac2\delta\right)`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_2_3(1000, d=10):.4f}")
+    0.1924
     """
     return _theorem_2_3(*counts(least=1, m=m), *counts(d=d), confidence(delta))
 
@@ -72,6 +88,11 @@ def remark_2_1(m: ArrayLike, d: ArrayLike, k: ArrayLike, delta: ArrayLike = 0.05
     r"""Theorem 2.4 with `k` errors outside the compression set, in its repaired form.
 
     :math:`\frac1{m-d-k} \left(d \ln\frac{em}{d} + \ln\binom{m-d}{k} + \ln\frac{m^2}\delta\right)`.
+
+    Examples
+    --------
+    >>> print(f"{remark_2_1(1000, d=10, k=5):.4f}")
+    0.1041
     """
     (m,), (d, k) = counts(least=1, m=m), counts(d=d, k=k)
     at_most("m", m, k=k)

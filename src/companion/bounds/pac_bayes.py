@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from companion.bounds._checks import Value, confidence, counts, require, within
+from companion.bounds._checks import Value, confidence, counts, positive, require, within
 from companion.bounds.tails import kl_upper
 
 
@@ -31,7 +31,7 @@ def tuple_bound(
     r"""True mean of a 0-1 loss on random tuples of at most `d` voters, from its sample mean.
 
     :math:`\mathrm{kl}^{-1}\left(\frac{m}{m-d}\, \text{loss},\;
-    \frac{\kappa + \ln(2 \sqrt m / \delta)}{m - d}\right)`, where `kl` is :math:`\kappa`, the
+    \frac{D + \ln(2 \sqrt m / \delta)}{m - d}\right)`, where `kl` is :math:`D`, the
     divergence of the tuples from their prior. It is 1 if `d` is not below `m`.
 
     Examples
@@ -46,15 +46,9 @@ def tuple_bound(
     return np.where(d < m, bound, 1.0)[()]
 
 
-def _positive(name: str, value: ArrayLike) -> np.ndarray:
-    a = within(name, value)
-    require(a > 0, f"{name} must be positive", **{name: a})
-    return a
-
-
 def _quadratic(loss: ArrayLike, margin: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The loss, its largest possible value Z, and the size Z' of its slope there."""
-    loss, margin = within("loss", loss), _positive("margin", margin)
+    loss, margin = within("loss", loss), positive("margin", margin)
     Z = (1 + 1 / margin) ** 2
     rule = "loss cannot exceed (1 + 1/margin)^2"
     require(loss <= Z * (1 + 1e-12), rule, loss=loss, margin=margin)
@@ -71,9 +65,9 @@ def catoni_bound(
 ) -> Value:
     r"""The talk's first theorem, corrected: a bound on the true quadratic loss, hence on the risk.
 
-    :math:`Z(c-1) + c \left[\zeta_S + \frac{2 (Z'\, \mathrm{KL} + Z \ln(1/\delta))}{C_1 m}\right]`,
-    where :math:`c = \frac{m}{m-2} \frac{C_1}{1 - e^{-C_1}}`, :math:`Z = (1 + 1/\gamma)^2` and
-    :math:`Z' = 2(1+\gamma)/\gamma^2`. `loss` is :math:`\zeta_S` and `margin` is :math:`\gamma`.
+    :math:`Z(c-1) + c \left[\ell_S + \frac{2 (Z'\, \mathrm{KL} + Z \ln(1/\delta))}{C_1 m}\right]`,
+    where :math:`c = \frac{m}{m-2} \frac{C_1}{1 - e^{-C_1}}`, :math:`Z = (1 + 1/\theta)^2` and
+    :math:`Z' = 2(1+\theta)/\theta^2`. `loss` is :math:`\ell_S` and `margin` is :math:`\theta`.
     Divide `delta` by the number of pairs (`margin`, `c1`) tried. The value may exceed 1.
 
     Examples
@@ -81,7 +75,7 @@ def catoni_bound(
     >>> print(f"{catoni_bound(0.2, kl=0.5, m=4000, margin=0.7, c1=0.05):.3f}")
     0.574
     """
-    (loss, Z, slope), (m,), c1 = _quadratic(loss, margin), counts(least=3, m=m), _positive("c1", c1)
+    (loss, Z, slope), (m,), c1 = _quadratic(loss, margin), counts(least=3, m=m), positive("c1", c1)
     c = m / (m - 2) * c1 / -np.expm1(-c1)
     complexity = slope * within("kl", kl) - Z * np.log(confidence(delta))
     return Z * (c - 1) + c * (loss + 2 * complexity / (c1 * m))
@@ -92,7 +86,7 @@ def aligned_bound(
 ) -> Value:
     r"""The talk's second theorem, corrected: the same quantity, with no KL term.
 
-    :math:`Z (2u - 1)`, where :math:`u` is `tuple_bound` at the loss :math:`\frac12 + \zeta_S / 2Z`
+    :math:`Z (2u - 1)`, where :math:`u` is `tuple_bound` at the loss :math:`\frac12 + \ell_S / 2Z`
     with :math:`d = 2`. Divide `delta` by the number of margins tried. The value may exceed 1.
 
     Examples
@@ -112,7 +106,10 @@ def _margins(margins: ArrayLike) -> np.ndarray:
 
 
 def gibbs_bound(margins: ArrayLike, delta: float = 0.05) -> float:
-    """Risk of the vote, as twice a bound on the risk of one random voter. Clipped at 1.
+    r"""Risk of the vote, as twice a bound on the risk of one random voter. Clipped at 1.
+
+    That is `tuple_bound` with :math:`d = 1`, at the loss :math:`(1 - \bar M) / 2` for a mean
+    training margin :math:`\bar M`.
 
     Examples
     --------
@@ -160,7 +157,7 @@ def committee_bound(margins: ArrayLike, kl: float, delta: float = 0.05) -> float
 
     It is the least, over the :math:`J` sizes :math:`N = 1, 3, 7, \dots` below :math:`m/2`, of twice
     `tuple_bound` at the mean `committee_error`, with :math:`d = N`,
-    :math:`\kappa = N \cdot \mathrm{KL}` and :math:`\delta / J`.
+    :math:`D = N \cdot \mathrm{KL}` and :math:`\delta / J`.
 
     Examples
     --------

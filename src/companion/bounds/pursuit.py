@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaln
 
-from companion.bounds._checks import Value, at_most, confidence, counts, require, within
+from companion.bounds._checks import Value, at_most, confidence, counts, positive, require, within
 from companion.bounds.tails import binomial_tail_inverse, kl_upper, ln_sauer
 
 
@@ -25,10 +25,11 @@ def sparse_vc(m: ArrayLike, d: ArrayLike, t: ArrayLike, v: ArrayLike, delta: Arr
 def theorem_3_9(m: ArrayLike, d: ArrayLike, t: ArrayLike, delta: ArrayLike = 0.05) -> Value:
     r"""The chance that KMP misses a new target by more than :math:`\alpha`.
 
-    With `d` basis vectors, `t` misses on the other examples and :math:`n = m - d - t`, it is
+    With `d` basis vectors, `t` = :math:`k` misses on the other examples and
+    :math:`n = m - d - k`, it is
 
     .. math:: \frac2n \left[(d+1) \log_2\frac{4en}{d+1} + d \log_2\frac{em}{d}
-              + t \log_2\frac{e(m-d)}{t} + \log_2\frac{2m^2}{\delta}\right],
+              + k \log_2\frac{e(m-d)}{k} + \log_2\frac{2m^2}{\delta}\right],
 
     or infinite if :math:`4n \le d + 1`. Proved in :doc:`/book/pursuit/kmp`.
 
@@ -54,9 +55,9 @@ def rounded_kmp(
 
     The model is `d` examples and :math:`p` integers, none above :math:`B` = `largest` in size;
     :math:`p` is `d`, or `d` + 1 with an `intercept`. Its step and kernel are one of :math:`G` =
-    `choices` declared pairs. With `t` misses on the other examples, the bound is
+    `choices` declared pairs. With `t` = :math:`k` misses on the other examples, the bound is
 
-    .. math:: \overline{\mathrm{Bin}}\left(m - d,\ t,\
+    .. math:: \overline{\mathrm{Bin}}\left(m - d,\ k,\
               \frac{\delta}{G\; d(d+1) \binom md\; B(B+1)\, (2B+1)^p}\right).
 
     Proved in :doc:`/book/pursuit/certified-regression`.
@@ -85,9 +86,13 @@ def theorem_4_2(n: ArrayLike, epsilon: ArrayLike, width: ArrayLike = 1.0) -> Val
 
     For `n` independent terms, each in an interval of length `width`, it is at most
     :math:`2 \exp(-2 n \epsilon^2 / \text{width}^2)`. Proved in :doc:`/book/pursuit/sparse-kpca`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_4_2(1000, epsilon=0.05):.4f}")
+    0.0135
     """
-    (n,), width = counts(least=1, n=n), within("width", width)
-    require(width > 0, "width must be positive", width=width)
+    (n,), width = counts(least=1, n=n), positive("width", width)
     return 2 * np.exp(-2 * n * (within("epsilon", epsilon) / width) ** 2)
 
 
@@ -97,8 +102,7 @@ def _compression(
     """The loss, its ceiling, and the nats charged per example outside the compression set."""
     (m,), (d,) = counts(least=1, m=m), counts(d=d)
     at_most("m", m, d=d)
-    loss, R = within("loss", loss), within("max_loss", max_loss)
-    require(R > 0, "max_loss must be positive", max_loss=R)
+    loss, R = within("loss", loss), positive("max_loss", max_loss)
     require(loss <= R, "loss cannot exceed max_loss", loss=loss, max_loss=R)
     nats = ln_sauer(m, d) + np.log(2 * m) - np.log(confidence(delta))
     return loss, R, np.where(d < m, nats / np.maximum(m - d, 1), np.inf)
@@ -115,13 +119,20 @@ def theorem_4_3(
     where :math:`R` is `max_loss`, the largest loss possible. It holds for all `d` at once, so if
     the loss never rises along a path, take the least value so far. Proved in
     :doc:`/book/pursuit/sparse-kpca`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_4_3(450, 20, loss=0.5, max_loss=4):.3f}")
+    1.809
     """
     loss, R, charge = _compression(m, d, loss, delta, max_loss)
     return loss + R * np.sqrt(charge / 2)
 
 
 def corollary_4_1(m: ArrayLike, d: ArrayLike, loss: ArrayLike, delta: ArrayLike = 0.05) -> Value:
-    """Theorem 4.3 for sparse KPCA with a Gaussian kernel, whose loss is at most 1.
+    r"""Theorem 4.3 for sparse KPCA with a Gaussian kernel, whose loss is at most 1.
+
+    :math:`\text{loss} + \sqrt{[d \ln(em/d) + \ln(2m/\delta)] / (2(m - d))}`.
 
     Examples
     --------
@@ -165,6 +176,11 @@ def theorem_4_4(
     :math:`R` is the `radius` of a ball that holds the distribution in feature space, and :math:`s`
     is `diagonal_rms`, the root mean square of :math:`\kappa(x_i, x_i)`, by default :math:`R^2`.
     Compared with Corollary 4.1 in :doc:`/book/pursuit/sparse-kpca`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_4_4(450, 20, residual=0.08):.3f}")
+    1.071
     """
     m, d = counts(least=1, m=m, d=d)
     at_most("m", m, d=d)

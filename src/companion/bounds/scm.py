@@ -67,6 +67,11 @@ def theorem_3_2(
 
     :math:`1 - \exp\left(-\frac{1}{m-d-k} \ln\frac{\binom md \binom{m-d}{k} \binom{c_p+b}{b}}
     {\zeta(d)\zeta(k)\zeta(b)\,\delta}\right)`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_3_2(1000, c_p=1, c_n=2, b=3, k_p=5, k_n=10):.4f}")
+    0.1230
     """
     m, c_p, c_n, b, k_p, k_n = counts(m=m, c_p=c_p, c_n=c_n, b=b, k_p=k_p, k_n=k_n)
     at_most("m", m, c_p=c_p, c_n=c_n, b=b)
@@ -104,7 +109,20 @@ def incorrect_bound(
     k_n: ArrayLike,
     delta: ArrayLike = 0.05,
 ) -> Value:
-    """The formula refuted in Section 3.2 of the thesis. It is **not** a bound on anything."""
+    r"""The formula refuted in Section 3.2 of the thesis. It is **not** a bound on anything.
+
+    With :math:`m_p' = m_p - c_p - b` and :math:`m_n' = m_n - c_n`, it is
+
+    .. math:: 1 - \exp\left(-\frac{1}{m_p' + m_n' - k_p - k_n} \ln\frac{\binom{m_p}{c_p}
+              \binom{m_p - c_p}{b} \binom{m_n}{c_n} \binom{m_p'}{k_p} \binom{m_n'}{k_n}}
+              {\zeta(c_p) \zeta(c_n) \zeta(b) \zeta(k_p) \zeta(k_n)\, \delta}\right).
+
+    Examples
+    --------
+    >>> # A machine that errs on nearly all of N, which is 60% of the sample:
+    >>> print(f"{incorrect_bound(400, 600, c_p=0, c_n=1, b=1, k_p=0, k_n=599):.4f}")
+    0.0804
+    """
     return _incorrect(*_by_class(m_p, m_n, c_p, c_n, b, k_p, k_n), confidence(delta))
 
 
@@ -135,6 +153,11 @@ def theorem_3_3_p(
 
     :math:`1 - \exp\left(-\frac{1}{m_p-d_p-k_p} \ln\frac{\binom{m_p}{d_p}\binom{m_n}{d_n}
     \binom{d_p}{b}\binom{m_p-d_p}{k_p}}{\zeta(d_p)\zeta(d_n)\zeta(b)\zeta(k_p)\,\delta}\right)`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_3_3_p(400, 600, c_p=1, c_n=2, b=3, k_p=5, k_n=10):.4f}")
+    0.1769
     """
     m_p, m_n, c_p, c_n, b, k_p, _ = _by_class(m_p, m_n, c_p, c_n, b, k_p, k_n)
     return _theorem_3_3(m_p, m_n, c_p, c_n, b, m_p - c_p - b, k_p, confidence(delta))
@@ -150,7 +173,16 @@ def theorem_3_3_n(
     k_n: ArrayLike,
     delta: ArrayLike = 0.05,
 ) -> Value:
-    """Risk on the class N alone: `theorem_3_3_p` with the errors and witnesses taken from N."""
+    r"""Risk on the class N alone: `theorem_3_3_p` with the errors and witnesses taken from N.
+
+    The divisor is :math:`m_n - d_n - k_n`, and :math:`\binom{m_n - d_n}{k_n} / \zeta(k_n)` takes
+    the place of :math:`\binom{m_p - d_p}{k_p} / \zeta(k_p)`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_3_3_n(400, 600, c_p=1, c_n=2, b=3, k_p=5, k_n=10):.4f}")
+    0.1578
+    """
     m_p, m_n, c_p, c_n, b, _, k_n = _by_class(m_p, m_n, c_p, c_n, b, k_p, k_n)
     return _theorem_3_3(m_p, m_n, c_p, c_n, b, m_n - c_n, k_n, confidence(delta))
 
@@ -169,7 +201,15 @@ def _theorem_3_3(
 
 
 def class_shares(m_p: ArrayLike, m_n: ArrayLike, delta: ArrayLike = 0.05) -> tuple[Value, Value]:
-    """Upper limits on the two class probabilities, each at a quarter of `delta`."""
+    r"""Upper limits on the two class probabilities, each at a quarter of `delta`.
+
+    :math:`\bar p_P = \overline{\mathrm{Bin}}(m, m_p, \delta / 4)`, and :math:`\bar p_N` likewise.
+
+    Examples
+    --------
+    >>> np.round(class_shares(40, 60), 4).tolist()
+    [0.5169, 0.7092]
+    """
     m_p, m_n = counts(m_p=m_p, m_n=m_n)
     m, quarter = m_p + m_n, confidence(delta) / 4
     return binomial_tail_inverse(m, m_p, quarter), binomial_tail_inverse(m, m_n, quarter)
@@ -191,7 +231,15 @@ def theorem_3_4_from_eps(
     l_p: ArrayLike = 1.0,
     l_n: ArrayLike = 1.0,
 ) -> Value:
-    """`theorem_3_4` from given bounds on the two class risks, as in Example 3.1."""
+    r"""`theorem_3_4` from given bounds on the two class risks, as in Example 3.1.
+
+    :math:`\bar p_P\, l_p\, \epsilon_P + \bar p_N\, l_n\, \epsilon_N`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_3_4_from_eps(40, 60, eps_p=0.3, eps_n=0.4):.4f}")
+    0.4387
+    """
     return _theorem_3_4(*class_shares(m_p, m_n, delta), *_priced(eps_p, eps_n, l_p, l_n))
 
 
@@ -209,7 +257,16 @@ def theorem_3_5_from_eps(
     l_p: ArrayLike = 1.0,
     l_n: ArrayLike = 1.0,
 ) -> Value:
-    """`theorem_3_5` from given bounds on the two class risks, as in Example 3.1."""
+    r"""`theorem_3_5` from given bounds on the two class risks, as in Example 3.1.
+
+    The larger of :math:`p\, l_p\, \epsilon_P + (1-p)\, l_n\, \epsilon_N` at :math:`p = \bar p_P`
+    and at :math:`p = 1 - \bar p_N`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_3_5_from_eps(40, 60, eps_p=0.3, eps_n=0.4):.4f}")
+    0.3709
+    """
     return _theorem_3_5(*class_shares(m_p, m_n, delta), *_priced(eps_p, eps_n, l_p, l_n))
 
 
@@ -234,6 +291,11 @@ def theorem_3_4(
 
     :math:`\bar p_P\, l_p\, \epsilon_P + \bar p_N\, l_n\, \epsilon_N`, from `class_shares` and
     Theorem 3.3 at a quarter of `delta`.
+
+    Examples
+    --------
+    >>> print(f"{theorem_3_4(400, 600, c_p=1, c_n=2, b=3, k_p=5, k_n=10):.4f}")
+    0.1797
     """
     given = (m_p, m_n, c_p, c_n, b, k_p, k_n, confidence(delta) / 4)
     eps = theorem_3_3_p(*given), theorem_3_3_n(*given)

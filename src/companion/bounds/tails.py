@@ -52,12 +52,24 @@ def _zeta(a: float) -> float:
 
 
 def zeta(a: ArrayLike) -> Value:
-    r"""The weight :math:`\zeta(a) = 6 / (\pi^2 (a+1)^2)`, which sums to 1 over a = 0, 1, ..."""
+    r"""The weight :math:`\zeta(a) = 6 / (\pi^2 (a+1)^2)`, which sums to 1 over a = 0, 1, ...
+
+    Examples
+    --------
+    >>> print(f"{zeta(0):.4f}")
+    0.6079
+    """
     return _zeta(*counts(a=a))
 
 
 def binomial_tail(m: ArrayLike, k: ArrayLike, p: ArrayLike) -> Value:
-    r""":math:`\Pr[\mathrm{Binomial}(m, p) \le k]`."""
+    r""":math:`\Pr[\mathrm{Binomial}(m, p) \le k]`.
+
+    Examples
+    --------
+    >>> print(f"{binomial_tail(10, 1, 0.5):.4f}")
+    0.0107
+    """
     m, k = counts(m=m, k=k)
     at_most("m", m, k=k)
     tail = special.betaincc(k + 1, np.maximum(m - k, 1), within("p", p, 0, 1))
@@ -65,9 +77,11 @@ def binomial_tail(m: ArrayLike, k: ArrayLike, p: ArrayLike) -> Value:
 
 
 def binomial_tail_inverse(m: ArrayLike, k: ArrayLike, delta: ArrayLike = 0.05) -> Value:
-    """The largest p under which at most `k` successes in `m` trials have probability `delta`.
+    r"""The largest p under which at most `k` successes in `m` trials have probability `delta`.
 
     This is equation 3.14 of the thesis, the upper Clopper-Pearson limit.
+
+    :math:`\overline{\mathrm{Bin}}(m, k, \delta) = \max\{p : \mathrm{Bin}(m, k, p) \ge \delta\}`.
 
     Examples
     --------

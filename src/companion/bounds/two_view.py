@@ -11,11 +11,11 @@ def theorem_4_5(
 ) -> Value:
     r"""The chance that the two projections of a new pair differ by more than :math:`\alpha`.
 
-    With `d` basis pairs, `t` such misses on the other pairs, :math:`n = m - d - t` and
-    :math:`v = 2d + 1`, it is
+    With `d` basis pairs, `t` = :math:`k` such misses on the other pairs, :math:`n = m - d - k`
+    and :math:`v = 2d + 1`, it is
 
     .. math:: \frac2n \left[v \log_2\frac{4en}{v} + d \log_2\frac{em}{d}
-              + t \log_2\frac{e(m-d)}{t} + \log_2\frac{2m^2}{\delta}\right],
+              + k \log_2\frac{e(m-d)}{k} + \log_2\frac{2m^2}{\delta}\right],
 
     or infinite if :math:`4n \le v`. It holds for all components at once. The thesis has
     :math:`v = d + 1`, which counts the weights of one view only: `as_printed` gives that value,

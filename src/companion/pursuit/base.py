@@ -16,20 +16,6 @@ from companion.kernels import Kernel
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
-def fit_kernel(X: Any, kind: Any, gamma: Any, degree: int, coef0: float) -> Kernel:
-    """`Kernel.fit`, with the median taken in double precision whatever `X` holds."""
-    if X.dtype != np.float64 and kind != "precomputed":
-        X = X[:: -(-X.shape[0] // 2000)].astype(float)
-    return Kernel.fit(X, kind, gamma, degree, coef0)
-
-
-def flag(name: str, value: Any) -> bool:
-    """`value`, which must be True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
-
-
 def subsample_rows(m: int, subsample: Any, random_state: Any) -> np.ndarray | None:
     """The sorted rows on which the large-data route selects, or None for all `m` of them."""
     if subsample is None or _checks.number("subsample", subsample, "[1, inf)", whole=True) >= m:
@@ -74,7 +60,7 @@ class KernelEstimator(BaseEstimator):
             if y.dtype.kind in "US":
                 raise ValueError(f"y must hold numbers, not text such as {str(y[0])!r}")
             checked = X, y.astype(float, copy=False)
-        self.kernel_ = fit_kernel(X, self.kernel, self._width(), self.degree, self.coef0)
+        self.kernel_ = Kernel.fit(X, self.kernel, self._width(), self.degree, self.coef0)
         self.gamma_ = self.kernel_.gamma
         return checked
 

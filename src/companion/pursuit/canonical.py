@@ -8,9 +8,8 @@ from scipy.linalg import lapack
 
 from companion.kernels import Kernel
 from companion.pursuit.base import check_rank
-from companion.pursuit.deflation import INDEFINITE
-from companion.pursuit.kpca import leading
 from companion.pursuit.matrices import Basis, blocks
+from companion.pursuit.spectra import INDEFINITE, leading
 from companion.pursuit.text import is_text, text_moments
 
 OVERFLOW = "the kernel holds NaN or infinity, or overflows; clean the inputs or scale them down"
@@ -81,11 +80,11 @@ def _penalty(kernel: Kernel, V: Any, index: np.ndarray) -> np.ndarray:
 
 
 def canonical(
-    views: list, index: np.ndarray, k: int, center: bool, taus: list, rows: np.ndarray | None
+    views: list, index: np.ndarray, k: int, center: bool, nus: list, rows: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray], list[np.ndarray]]:
     """Up to `k` eigenvalues and correlations, with each view's weights and offsets.
 
-    `views` holds two pairs of a kernel and its rows, and `taus` their shrinkages. A subsample
+    `views` holds two pairs of a kernel and its rows, and `nus` their shrinkages. A subsample
     `rows` must include `index`. Only that many rows of the basis columns are then held at once.
     """
     m, maps = views[0][1].shape[0], [None, None]
@@ -102,21 +101,21 @@ def canonical(
     cut = len(index) if maps[0] is None else maps[0][1].shape[1]
     x, y = halves = slice(cut), slice(cut, None)
     factors = []
-    for (kernel, V), half, tau, given in zip(views, halves, taus, maps, strict=True):
+    for (kernel, V), half, nu, given in zip(views, halves, nus, maps, strict=True):
         B, size = C[half, half], squares[half]
-        if tau:
+        if nu:
             P = _penalty(kernel, V, index)
             P = P if given is None else given[1].T @ P @ given[1]
-            B, size = (1 - tau) * B + tau * P, (1 - tau) * size + tau * P.diagonal()
+            B, size = (1 - nu) * B + nu * P, (1 - nu) * size + nu * P.diagonal()
         factors.append(_factor(B, np.sqrt(np.where(size > 0, size, 1))))
     (kept_x, Lx), (kept_y, Ly) = factors
     M = linalg.solve_triangular(Lx, C[x, y][np.ix_(kept_x, kept_y)], lower=True)
     U, values, V = _singular(linalg.solve_triangular(Ly, M.T, lower=True).T, k)
     rho, weights, offsets = values.copy(), [], []
-    for half, (kept, L), Z, tau, given in zip(halves, factors, (U, V), taus, maps, strict=True):
+    for half, (kept, L), Z, nu, given in zip(halves, factors, (U, V), nus, maps, strict=True):
         w = np.zeros((len(squares[half]), len(values)))
         w[kept] = linalg.solve_triangular(L, Z, lower=True, trans="T")
-        if tau:  # the projections no longer have unit length
+        if nu:  # the projections no longer have unit length
             rho /= np.sqrt(np.einsum("ij,ij->j", w, C[half, half] @ w).clip(1e-300))
         offset = center * sums[half] @ w / m
         if given is not None:

@@ -9,7 +9,8 @@ from sklearn.base import RegressorMixin
 
 from companion import _checks
 from companion.bounds.pursuit import rounded_kmp
-from companion.pursuit.base import KernelEstimator, check_rank, fit_kernel, flag, subsample_rows
+from companion.kernels import Kernel
+from companion.pursuit.base import KernelEstimator, check_rank, subsample_rows
 from companion.pursuit.kmp import pursue, tolerance
 from companion.pursuit.matrices import Basis, Gram
 
@@ -185,12 +186,15 @@ class CertifiedKMP(RegressorMixin, KernelEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Search for the rounded model with the least bound."""
         most = _checks.number("max_basis", self.max_basis, "[1, inf)", whole=True)
-        delta, refine = _checks.number("delta", self.delta, "(0, 1]"), flag("refine", self.refine)
-        intercept = flag("fit_intercept", self.fit_intercept)
+        delta, refine = (
+            _checks.number("delta", self.delta, "(0, 1]"),
+            _checks.flag("refine", self.refine),
+        )
+        intercept = _checks.flag("fit_intercept", self.fit_intercept)
         X, y = self._start(X, y)
         self.alpha_ = alpha = tolerance(self.alpha, y)
         others = (
-            fit_kernel(X, self.kernel, g, self.degree, self.coef0) for g in self._widths()[1:]
+            Kernel.fit(X, self.kernel, g, self.degree, self.coef0) for g in self._widths()[1:]
         )
         kernels = [self.kernel_, *others]
         self.certified_ = not (self.alpha == "auto" or any(k.fitted for k in kernels))

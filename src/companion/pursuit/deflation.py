@@ -10,16 +10,12 @@ import numpy as np
 from scipy import linalg
 
 from companion.pursuit.matrices import Gram, blocks
+from companion.pursuit.spectra import INDEFINITE
 
 #: A column is dead once deflation leaves this share of its first squared size.
 FLOOR = 1e-12
 #: A running norm has lost six digits once it falls to this share of its last exact value.
 STALE = 1e-6
-
-INDEFINITE = (
-    "the kernel is not positive semi-definite, so it has no feature space to project in; use "
-    "another kernel, or clip the negative eigenvalues of a precomputed matrix"
-)
 
 
 def best(gain: np.ndarray, cost: np.ndarray, alive: np.ndarray) -> int:
@@ -71,7 +67,7 @@ class Columns:
         self._floor = (1e-9 if gram.single else FLOOR) * self.norms
         self.alive = self.norms > 0
         if center:
-            self._push(np.ones(m))
+            self.absorb(gram.times(self._normalised(np.ones(m))))
             list(self.refresh())
 
     def deflated(self, index: int | np.ndarray) -> np.ndarray:
@@ -80,22 +76,31 @@ class Columns:
 
     def pick(self, j: int) -> tuple[np.ndarray, np.ndarray]:
         """Deflate by column `j`, and return the new `q` and ``K @ q``. Call `refresh` next."""
+        q = self.direction(j)
+        return q, self.absorb(self.gram.times(q))
+
+    def direction(self, j: int) -> np.ndarray:
+        """The first half of a pick: the new `q`."""
         t, column = self.rank, self.deflated(j)
         again = self.Q[:t] @ column  # one pass of Gram-Schmidt loses orthogonality; two do not
         column -= again @ self.Q[:t]
         self.R[:t, t] = self.P[:t, j] + again
         self.picks.append(j)
         self.alive[j] = False
-        return self._push(column)
+        return self._normalised(column)
 
-    def _push(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _normalised(self, column: np.ndarray) -> np.ndarray:
         t = self.rank
         self.R[t, t] = np.sqrt(column @ column)
-        self.Q[t] = q = column / self.R[t, t]
-        self.P[t] = p = self.gram.times(q)
+        self.Q[t] = column / self.R[t, t]
+        return self.Q[t]
+
+    def absorb(self, p: np.ndarray) -> np.ndarray:
+        """The second half: take `p`, which is ``K @ q``, out of every column. Returns it."""
+        self.P[self.rank] = p
         self.norms -= p * p
         self.rank += 1
-        return q, p
+        return p
 
     def refresh(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Recompute the norms that have lost their digits, and mark the dead columns.

@@ -1,6 +1,6 @@
 """Regularised kernel canonical correlation analysis: equation 4.13 of the thesis.
 
-With ``B = (1 - tau) K + tau I`` and ``S = K / B`` in each view, the training projections solve
+With ``B = (1 - nu) K + nu I`` and ``S = K / B`` in each view, the training projections solve
 ``Sx v = lambda u`` and ``Sy u = lambda v``. That is one symmetric eigenproblem of size m, not 2m.
 """
 
@@ -12,50 +12,35 @@ from scipy.linalg import lapack
 
 from companion import _checks
 from companion.kernels import Kernel
-from companion.pursuit.base import check_rank, flag
-from companion.pursuit.deflation import INDEFINITE
-from companion.pursuit.kpca import leading
-from companion.pursuit.least_squares import centred, round_off
+from companion.pursuit.base import check_rank
 from companion.pursuit.matrices import Gram
+from companion.pursuit.spectra import centred, leading, require_definite, round_off
 from companion.pursuit.two_view import TwoView, cosines
 
 
-def _smoother(kernel: Kernel, X: Any, tau: float, center: bool) -> tuple[np.ndarray, ...]:
+def _smoother(kernel: Kernel, X: Any, nu: float, center: bool) -> tuple[np.ndarray, ...]:
     """One view's `S`, the inverse of its `B`, and the column means of its kernel matrix."""
     gram = Gram(kernel, X, copies=7, instead="use SparseKCCA(subsample=2000), which streams")
     K, m, noise = centred(gram.K) if center else gram.K, gram.size, round_off(gram)
     means, diagonal = gram.K.mean(axis=0), np.diag_indices(m)
-    if noise and kernel.kind not in ("rbf", "linear"):
-        slack = (100 if gram.single else 1e6) * noise
-        if lapack.dpotrf(K + slack * np.eye(m), overwrite_a=True)[1]:
-            raise ValueError(INDEFINITE)
+    require_definite(kernel, gram, K)
     # An inverse is several times cheaper than eigenvectors, and is safe unless one of the two
     # terms of B drowns the other, or single precision has left false eigenvalues to drop.
-    if not gram.single and 1e4 * noise * (1 - tau) < tau < 1e2 * (1 - tau) * np.linalg.norm(K):
-        B = (1 - tau) * K
-        B[diagonal] += tau
+    if not gram.single and 1e4 * noise * (1 - nu) < nu < 1e2 * (1 - nu) * np.linalg.norm(K):
+        B = (1 - nu) * K
+        B[diagonal] += nu
         factor, failed = lapack.dpotrf(B.T, overwrite_a=True)
         if not failed:
             inverse = lapack.dpotri(factor, overwrite_c=True)[0]
             inverse = inverse + inverse.T
             inverse[diagonal] /= 2
-            S = inverse * (-tau / (1 - tau))
-            S[diagonal] += 1 / (1 - tau)
+            S = inverse * (-nu / (1 - nu))
+            S[diagonal] += 1 / (1 - nu)
             return S, inverse, means
     values, U = linalg.eigh(K, driver="evd")
     values, U = values[values > noise], U[:, values > noise]
-    scaled = U / ((1 - tau) * values + tau)
+    scaled = U / ((1 - nu) * values + nu)
     return (scaled * values) @ U.T, scaled @ U.T, means
-
-
-def _largest(A: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `d` largest eigenvalues and their vectors, from the lower triangle of `A`."""
-    m = len(A)
-    if 3 * d < m:  # on these spectra the partial solver pays up to a third of m
-        values, vectors = linalg.eigh(A, subset_by_index=(m - d, m - 1))
-        if len(values) == d:
-            return values[::-1], vectors[:, ::-1]
-    return leading(A, d)
 
 
 def _eigenpairs(Sx: np.ndarray, Sy: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +50,7 @@ def _eigenpairs(Sx: np.ndarray, Sy: np.ndarray, d: int) -> tuple[np.ndarray, np.
     order -= 1
     G[:, rank:] = 0  # now Sx = G G', up to the order of the rows, and u = G z
     M = lapack.dsygst(Sy[np.ix_(order, order)].T, G, itype=2, lower=True, overwrite_a=True)[0]
-    squares, Z = _largest(M[:rank, :rank], min(d, rank))
+    squares, Z = leading(M[:rank, :rank], min(d, rank), share=1 / 3)  # as these spectra allow
     real = squares > 1e-10 * max(squares[0], G[0, 0] ** 2 * Sy.max())
     u = np.empty((len(G), real.sum()))
     u[order] = np.tril(G[:, :rank]) @ Z[:, real]
@@ -76,7 +61,7 @@ class KCCA(TwoView):
     r"""Directions in two feature spaces along which paired examples agree.
 
     Each component maximises :math:`a^\top K_x K_y b` subject to
-    :math:`a^\top ((1 - \tau) K_x^2 + \tau K_x)\, a = 1`, and the same for :math:`b`. Every example
+    :math:`a^\top ((1 - \nu) K_x^2 + \nu K_x)\, a = 1`, and the same for :math:`b`. Every example
     gets a weight, and a fit takes time of order :math:`m^3`. The first `k` components are those of
     the model with `k`. See equation 4.13 of the thesis and :doc:`/book/pursuit/sparse-kcca`.
 
@@ -85,8 +70,9 @@ class KCCA(TwoView):
     n_components : int
         If there are fewer above rounding error, the fit warns and keeps those.
     shrinkage : float or pair of floats
-        :math:`\tau`, from 0 to 1, for both views or for each. At 0, invertible kernels make any
-        two views agree perfectly. At 1, the components maximise covariance.
+        :math:`\nu` (the thesis's :math:`\tau`), from 0 to 1, for both views or for each. At 0,
+        invertible kernels make any two views agree perfectly. At 1, the components maximise
+        covariance.
     center : bool
         Whether to subtract each view's mean in feature space. Without it, the first component
         may only reflect the means.
@@ -136,10 +122,10 @@ class KCCA(TwoView):
     def fit(self, X: Any, y: Any) -> Self:
         """Find the components. Row `i` of `X` and row `i` of `y` are two views of one thing."""
         d = _checks.number("n_components", self.n_components, "[1, inf)", whole=True)
-        taus, center = self._shrinkages(), flag("center", self.center)
+        nus, center = self._shrinkages(), _checks.flag("center", self.center)
         views = self._start_views(X, y)
         (Sx, inverse_x, mean_x), (Sy, inverse_y, mean_y) = (
-            _smoother(*view, tau, center) for view, tau in zip(views, taus, strict=True)
+            _smoother(*view, nu, center) for view, nu in zip(views, nus, strict=True)
         )
         values, u = _eigenpairs(Sx, Sy, d)
         check_rank(len(values), d, "components")

@@ -8,7 +8,7 @@ from sklearn.base import RegressorMixin
 
 from companion import _checks
 from companion.bounds.pursuit import theorem_3_9
-from companion.pursuit.base import Pursuit, check_rank, flag, least_bound
+from companion.pursuit.base import Pursuit, check_rank, least_bound
 from companion.pursuit.deflation import Columns, best, turns
 from companion.pursuit.matrices import Basis, Gram, times_upper
 
@@ -144,7 +144,7 @@ class KMP(RegressorMixin, Pursuit):
     def fit(self, X: Any, y: Any) -> Self:
         """Pick the basis and fit its weights."""
         delta = _checks.number("delta", self.delta, "(0, 1]")
-        center = flag("fit_intercept", self.fit_intercept)
+        center = _checks.flag("fit_intercept", self.fit_intercept)
         X, y = self._start(X, y)
         self.alpha_ = tolerance(self.alpha, y)
         self.certified_ = not (self.alpha == "auto" or self.kernel_.fitted)

@@ -3,24 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.extmath import svd_flip
 
 from companion import _checks
-from companion.pursuit.base import KernelEstimator, check_rank, flag
-from companion.pursuit.deflation import INDEFINITE
-from companion.pursuit.least_squares import centred, round_off
+from companion.pursuit.base import KernelEstimator, check_rank
 from companion.pursuit.matrices import Basis, Gram
-
-
-def leading(A: np.ndarray, d: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `d` largest eigenvalues of a symmetric matrix, and eigenvectors with settled signs."""
-    m = len(A)
-    values, vectors = linalg.eigh(A, subset_by_index=(m - d, m - 1) if 4 * d < m else None)
-    if len(values) < d:  # the partial solver can also come back short when eigenvalues tie
-        values, vectors = linalg.eigh(A)
-    return values[::-1][:d], svd_flip(vectors[:, ::-1][:, :d].copy(), None)[0]
+from companion.pursuit.spectra import centred, leading, require_definite, round_off
 
 
 class KPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
@@ -69,18 +57,14 @@ class KPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the leading eigenvectors. `y` is ignored."""
-        asked, center = self.n_components, flag("center", self.center)
+        asked, center = self.n_components, _checks.flag("center", self.center)
         if asked is not None:
             asked = _checks.number("n_components", asked, "[1, inf)", whole=True)
         X = self._start(X)
         instead = "use SparseKPCA(subsample=2000), which streams"
         gram = Gram(self.kernel_, X, copies=4, instead=instead)
         K, m, noise = centred(gram.K) if center else gram.K, gram.size, round_off(gram)
-        if noise and self.kernel not in ("rbf", "linear"):
-            try:
-                linalg.cholesky(K + (100 if gram.single else 1e6) * noise * np.eye(m))
-            except linalg.LinAlgError:
-                raise ValueError(INDEFINITE) from None
+        require_definite(self.kernel_, gram, K)
         values, vectors = leading(K, min(asked or m, m))
         self._n_features_out = d = int(np.sum(values > noise))
         check_rank(d, asked or 0, "components")

@@ -8,20 +8,9 @@ from scipy import linalg
 from sklearn.base import RegressorMixin
 
 from companion import _checks
-from companion.pursuit.base import KernelEstimator, flag
+from companion.pursuit.base import KernelEstimator
 from companion.pursuit.matrices import Basis, Gram
-
-
-def centred(K: np.ndarray) -> np.ndarray:
-    """The kernel matrix of the same examples, less their mean in feature space."""
-    means = K.mean(axis=0)
-    return K - means - (means - means.mean())[:, None]
-
-
-def round_off(gram: Gram) -> float:
-    """The size below which an eigenvalue of the matrix, centred or not, is rounding error."""
-    share = 1e-7 if gram.single else max(gram.size, 16) * np.finfo(float).eps
-    return float(share * np.sqrt(gram.squared_norms.sum()))
+from companion.pursuit.spectra import centred, round_off
 
 
 def _solve(K: np.ndarray, y: np.ndarray, ridge: float, noise: float) -> np.ndarray:
@@ -86,7 +75,7 @@ class KernelLeastSquares(RegressorMixin, KernelEstimator):
         ridge = _checks.number("ridge", self.ridge, "[0, inf)")
         X, y = self._start(X, y)
         gram = Gram(self.kernel_, X, copies=4, instead="use KMP(subsample=2000), which streams")
-        if flag("fit_intercept", self.fit_intercept):
+        if _checks.flag("fit_intercept", self.fit_intercept):
             a = _solve(centred(gram.K), y - y.mean(), ridge, round_off(gram))
             self.dual_coef_ = a - a.mean()
             self.intercept_ = float(np.mean(y - gram.times(self.dual_coef_)))

@@ -57,28 +57,15 @@ def _times_two(K: np.ndarray, u: np.ndarray, v: np.ndarray, Ku: np.ndarray, Kv: 
             Kv[i + row] += b
 
 
-class _View(Columns):
-    """`Columns` whose `pick` stops at the new `q`, so that both views' `q` share one pass."""
-
-    def _push(self, column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not self.picks:  # the constant vector, when centring
-            return super()._push(column)
-        t = self.rank
-        self.R[t, t] = np.sqrt(column @ column)
-        self.Q[t] = column / self.R[t, t]
-        return self.Q[t], self.P[t]
-
-    def finish(self, other: np.ndarray) -> np.ndarray:
-        """Fill in the pick's `p`. Return the products of `other` with the columns before it."""
-        t, q, p = self.rank, self.Q[self.rank], self.P[self.rank]
-        if isinstance(self.gram, Gram):
-            p[:], products = 0, np.zeros(len(q))
-            _times_two(self.gram.K, q, other, p, products)
-        else:
-            p[:], products = self.gram.times(q), self.gram.times(other)
-        self.norms -= p * p
-        self.rank += 1
-        return products - (self.Q[:t] @ other) @ self.P[:t]
+def _finish(view: Columns, q: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """End a pick. Returns ``K @ q``, and the products of `other` with the columns before it."""
+    if isinstance(view.gram, Gram):
+        p, products = np.zeros((2, len(q)))
+        _times_two(view.gram.K, q, other, p, products)
+    else:
+        p, products = view.gram.times(q), view.gram.times(other)
+    products -= (view.Q[: view.rank] @ other) @ view.P[: view.rank]
+    return view.absorb(p), products
 
 
 class Pairs:
@@ -88,7 +75,7 @@ class Pairs:
     """
 
     def __init__(self, gram_x: Any, gram_y: Any, d: int, center: bool) -> None:
-        self.x, self.y = _View(gram_x, d, center), _View(gram_y, d, center)
+        self.x, self.y = Columns(gram_x, d, center), Columns(gram_y, d, center)
         self.overlap = _overlaps(gram_x, gram_y)
         if center:
             self.overlap -= self.x.P[0] * self.y.P[0]
@@ -106,8 +93,8 @@ class Pairs:
 
     def pick(self, j: int) -> None:
         """Deflate both views by pair `j`, with two products for each kernel matrix."""
-        (qx, px), (qy, py) = self.x.pick(j), self.y.pick(j)
-        with_qy, with_qx = self.x.finish(qy), self.y.finish(qx)
+        qx, qy = self.x.direction(j), self.y.direction(j)
+        (px, with_qy), (py, with_qx) = _finish(self.x, qx, qy), _finish(self.y, qy, qx)
         self.overlap -= px * with_qx + py * with_qy - (qx @ qy) * px * py
         for view, other in ((self.x, self.y), (self.y, self.x)):
             for index, columns in view.refresh():

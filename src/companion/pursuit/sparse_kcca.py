@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from companion import _checks
-from companion.pursuit.base import Pursuit, check_rank, flag
+from companion.pursuit.base import Pursuit, check_rank
 from companion.pursuit.canonical import canonical
 from companion.pursuit.matrices import LARGE_DATA, Gram
 from companion.pursuit.pairs import CRITERIA, Pairs, pursue, rank_once
@@ -120,8 +120,8 @@ class SparseKCCA(TwoView, Pursuit):
         _checks.number("damping", self.damping, "[0, inf)")
         _checks.choice("selection", self.selection, SELECTIONS)
         _checks.choice("criterion", self.criterion, CRITERIA)
-        flag("signed", self.signed)
-        taus, center = self._shrinkages(), flag("center", self.center)
+        _checks.flag("signed", self.signed)
+        nus, center = self._shrinkages(), _checks.flag("center", self.center)
         views = self._start_views(X, y)
         _, rows, picks = self._plan(m := views[0][1].shape[0])
         if picks is None:
@@ -130,7 +130,7 @@ class SparseKCCA(TwoView, Pursuit):
         self.basis_ = (picks if rows is None else rows[picks]).astype(int)
         _checks.memory(80.0 * len(picks) ** 2, f"a basis of {len(picks):,} pairs", "use fewer")
         self.eigenvalues_, self.correlations_, weights, offsets = canonical(
-            views, self.basis_, k or len(picks), center, taus, rows
+            views, self.basis_, k or len(picks), center, nus, rows
         )
         check_rank(len(self.eigenvalues_), k or 0, "components")
         scale = (self.eigenvalues_ / (self.eigenvalues_[0] or 1)) ** power

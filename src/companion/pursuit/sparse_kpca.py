@@ -7,10 +7,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from companion import _checks
 from companion.bounds.pursuit import theorem_4_3
-from companion.pursuit.base import Pursuit, check_rank, flag, least_bound
-from companion.pursuit.deflation import INDEFINITE, Features, best, turns
-from companion.pursuit.kpca import leading
+from companion.pursuit.base import Pursuit, check_rank, least_bound
+from companion.pursuit.deflation import Features, best, turns
 from companion.pursuit.matrices import Basis, Gram, times_upper
+from companion.pursuit.spectra import INDEFINITE, leading
 
 
 def pursue(gram: Gram, d: int, center: bool = False, order: np.ndarray | None = None) -> Features:
@@ -107,7 +107,10 @@ class SparseKPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Pursuit):
 
     def _fit(self, X: Any, keep: bool) -> np.ndarray:
         """Fit, and if `keep`, return the training rows' coordinates in the order picked."""
-        delta, center = _checks.number("delta", self.delta, "(0, 1]"), flag("center", self.center)
+        delta, center = (
+            _checks.number("delta", self.delta, "(0, 1]"),
+            _checks.flag("center", self.center),
+        )
         if rotate := self.n_components is not None:
             _checks.number("n_components", self.n_components, "[1, inf)", whole=True)
         X = self._start(X)

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from companion import _checks
 from companion.kernels import Kernel
-from companion.pursuit.base import ROWS, KernelEstimator, fit_kernel
+from companion.pursuit.base import ROWS, KernelEstimator
 from companion.pursuit.matrices import Basis
 from companion.pursuit.text import is_text, used_words
 
@@ -72,7 +72,7 @@ class TwoView(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator
         kind = self.kernel if self.kernel_y is None else self.kernel_y
         gamma = self.gamma if self.gamma_y is None else self.gamma_y
         try:
-            self.kernel_y_ = fit_kernel(y, kind, gamma, self.degree, self.coef0)
+            self.kernel_y_ = Kernel.fit(y, kind, gamma, self.degree, self.coef0)
         except ValueError as error:
             raise type(error)(f"in the second view (kernel_y, gamma_y): {error}") from None
         self.gamma_y_, self._width_y = self.kernel_y_.gamma, y.shape[1]
@@ -80,7 +80,7 @@ class TwoView(ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator
 
     def _shrinkages(self) -> list[float]:
         pair = self.shrinkage if np.shape(self.shrinkage) == (2,) else [self.shrinkage] * 2
-        return [_checks.number("shrinkage", tau, "[0, 1]") for tau in pair]
+        return [_checks.number("shrinkage", nu, "[0, 1]") for nu in pair]
 
     def _keep(self, views: list, index: np.ndarray, weights: list, offsets: list) -> None:
         """Store the model, with the sign of each component settled by its largest weight."""

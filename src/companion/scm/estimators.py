@@ -1,5 +1,6 @@
 """The set covering machines as scikit-learn classifiers."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from companion.scm.balls import Ball, Rule, compress, count
 from companion.scm.objective import THEOREMS, Objective
 
 
-class Machine(ClassifierMixin, BaseEstimator):
+class Machine(ClassifierMixin, BaseEstimator, ABC):
     """What the learners share. A subclass only chooses the balls."""
 
     machine: str
@@ -24,8 +25,9 @@ class Machine(ClassifierMixin, BaseEstimator):
     losses: tuple[float, float]
     count_borders: str
 
+    @abstractmethod
     def _choose(self, X: np.ndarray, in_p: np.ndarray, objective: Objective) -> list[Ball]:
-        raise NotImplementedError
+        """The machine's balls, for a sample whose kept class is `in_p`."""
 
     def _objective(self, in_p: np.ndarray, name: str = "bound") -> Objective:
         theorem = _checks.choice(name, str(getattr(self, name)), THEOREMS)
@@ -190,10 +192,12 @@ class SCM(Machine):
 
 
 class BSCM(Machine):
-    """The bound set covering machine: Algorithm 2 of the thesis, chapter ``bscm``.
+    r"""The bound set covering machine: Algorithm 2 of the thesis, chapter ``bscm``.
 
     Each step adds the ball that leaves the smallest risk bound. It always adds a first ball, and
     stops when the bound no longer falls. There is nothing to tune.
+
+    Step :math:`d` takes :math:`h_d = \arg\min_h \epsilon(h_1, \dots, h_{d-1}, h)`.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """The sample-compressed SVM as a scikit-learn classifier."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -18,19 +18,20 @@ from companion.vote.voters import mean_ballot
 class SCSVM(ClassifierMixin, BaseEstimator):
     r"""The sample-compressed SVM of Germain's talk, for two classes.
 
-    It predicts the sign of :math:`F(x) = w_0 + \sum_i w_i k(x_i, x)`, with weights that minimise
+    It predicts the sign of :math:`F(x) = w_0 + \sum_i w_i \kappa(x_i, x)`, whose weights minimise
 
     .. math::
-        \frac1m \sum_{j=1}^m \left(1 - \frac{y_j F(x_j)}{\text{margin}}\right)^2
+        \frac1m \sum_{j=1}^m \left(1 - \frac{y_j F(x_j)}{\theta}\right)^2
         + \frac{\mathrm{KL}(w)}{C} \quad \text{subject to} \quad |w_i| \le \frac1{m+1}.
 
-    The problem is convex for every similarity :math:`k`, positive definite or not.
+    The problem is convex for every similarity :math:`\kappa`, positive definite or not.
 
     Parameters
     ----------
     margin : float or "auto", default "auto"
-        Where the loss is zero: the talk's :math:`\gamma`. ``"auto"`` is :math:`1/(m+1)`. A smaller
-        margin fits the sample more closely. Try a hundredth to a hundred times the default.
+        :math:`\theta`, where the loss is zero; the talk writes :math:`\gamma`. ``"auto"`` is
+        :math:`1/(m+1)`. A smaller margin fits the sample more closely. Try a hundredth to a
+        hundred times the default.
     C : float or None, default None
         The weight of the loss against the KL term. None leaves that term out.
     kernel : {"rbf", "linear", "poly", "precomputed"} or callable, default "rbf"
@@ -117,7 +118,7 @@ class SCSVM(ClassifierMixin, BaseEstimator):
         self.delta = delta
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "SCSVM":
+    def fit(self, X: Any, y: Any) -> Self:
         """Learn the weights from rows `X`, or from their similarities if precomputed."""
         checked_settings(self.margin, self.C, self.solver, self.tol, self.max_iter)
         delta = _checks.number("delta", self.delta, "(0, 1]")

@@ -39,7 +39,7 @@ class Quadratic:
     Parameters
     ----------
     K : array of shape (m, m)
-        Row :math:`j` holds :math:`k(x_i, x_j)` for every :math:`i`. Values lie in [-1, 1].
+        Row :math:`j` holds :math:`\kappa(x_i, x_j)` for every :math:`i`. Values lie in [-1, 1].
     y : array of shape (m,)
         Labels, +1 or -1.
     """

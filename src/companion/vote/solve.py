@@ -68,7 +68,7 @@ def minimise(
     max_iter: int | None = None,
     random_state: Any = None,
 ) -> Solution:
-    r"""Minimise :math:`\zeta_S + \mathrm{KL} / C` over :math:`|w_i| \le 1/(m+1)`.
+    r"""Minimise :math:`\ell_S + \mathrm{KL} / C` over :math:`|w_i| \le 1/(m+1)`.
 
     This is `SCSVM` without the estimator around it, and the arguments mean the same.
 
@@ -131,7 +131,7 @@ def cross_validate(
     folds : iterable of (training rows, held-out rows)
         As a scikit-learn splitter's ``split`` gives them.
     settings : list of (U, C)
-        :math:`U = 1 / ((m + 1) \cdot \text{margin})` is the box size, which means the same on a
+        :math:`U = 1 / ((m + 1)\, \theta)` is the box size, which means the same on a
         fold as on the whole sample. `C` is None for the learner without KL.
 
     Examples

@@ -56,7 +56,7 @@ def divergence(weights: ArrayLike) -> float:
 
 
 def mean_ballot(weights: ArrayLike, K: ArrayLike) -> np.ndarray:
-    r"""The mean ballot :math:`F(x) = w_0 + \sum_i w_i k(x_i, x)`, whose sign is the prediction.
+    r"""The mean ballot :math:`F(x) = w_0 + \sum_i w_i \kappa(x_i, x)`, whose sign is the vote.
 
     `K` has a row for each :math:`x` and a column for each training example :math:`x_i`.
 
@@ -72,7 +72,7 @@ def mean_ballot(weights: ArrayLike, K: ArrayLike) -> np.ndarray:
 
 
 class Voters(NamedTuple):
-    r"""Voters that say `sign` where :math:`k(x_i, x)` exceeds `threshold`, else the opposite.
+    r"""Voters that say `sign` where :math:`\kappa(x_i, x)` exceeds `threshold`, else the opposite.
 
     `example` is :math:`i`, counted from 1. Example 0 stands for the constant voter.
     """
@@ -129,7 +129,7 @@ def align(masses: ArrayLike, prior: ArrayLike | None = None) -> np.ndarray:
 def svm_weights(svm: Any, scale: str = "sum") -> np.ndarray:
     r"""Weights, bias first, whose vote predicts as a fitted two-class ``SVC`` does.
 
-    They are :math:`(b, y_1 \alpha_1, \dots, y_m \alpha_m)` over :math:`n` times a scale. The talk's
+    They are :math:`(b, y_1 a_1, \dots, y_m a_m)` over :math:`n` times a scale. The talk's
     scale is the ``"sum"`` of their sizes. The ``"max"`` gives the largest margins that fit the box.
 
     Examples

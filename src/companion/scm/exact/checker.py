@@ -31,6 +31,14 @@ def verify(certificate: Any, X: Any, in_p: Any) -> float:
     ------
     ValueError
         If the evidence does not prove the bound. The message says where it fails.
+
+    Examples
+    --------
+    >>> from companion import BBSCM, datasets
+    >>> X, y = datasets.load("votes")
+    >>> model = BBSCM(time_limit=None).fit(X, y)
+    >>> verify(model.certificate_, X, y == model.kept_label_) == model.bound_
+    True
     """
     X, in_p = np.asarray(X, dtype=float), np.asarray(in_p)
     if X.ndim != 2 or in_p.dtype != bool or in_p.shape != (len(X),):

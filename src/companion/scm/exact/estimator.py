@@ -36,12 +36,15 @@ def _auto(progress: Progress) -> Certificate | None:
 
 
 class BBSCM(Machine):
-    """The machine with the least bound: Algorithm 4 of the thesis, and a search that scales.
+    r"""The machine with the least bound: Algorithm 4 of the thesis, and a search that scales.
 
     It searches every machine of at least one ball that is right on its compression set; for
     Theorem 3.5, those whose compression set holds at most half of each class. It returns its best
     machine when the time runs out or Ctrl-C is pressed. More than 2,000 rows are refused.
     Chapters ``bbscm`` and ``exact-search`` derive the searches.
+
+    For the machine :math:`f` that it returns, `lower_bound_`
+    :math:`\le \min_g \epsilon(g) \le \epsilon(f) =` `bound_`.
 
     Parameters
     ----------
