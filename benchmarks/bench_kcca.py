@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.bench_pursuit import once
-from benchmarks.harness import Result, duration, peak_gigabytes, speed_up
+from benchmarks.harness import Result, cpu_seconds, duration, peak_gigabytes, speed_up
 from companion import KCCA, SparseKCCA, datasets
 from companion.experiments import retrieval
 from companion.kernels import Kernel, median_gamma
@@ -15,11 +14,6 @@ from companion.pursuit.two_view import cosines
 from tests.literal_kcca import algorithm_11, function_9
 
 text_model = partial(SparseKCCA, kernel="linear", random_state=0)
-
-
-def seconds(work, repeats=3):
-    """The least CPU time, so a first call that compiles does not count."""
-    return min(once(work) for _ in range(repeats))
 
 
 def gaussian_views(m):
@@ -43,9 +37,9 @@ def against_the_pseudocode() -> Iterator[Result]:
         ("text", "linear", data[:2], [(V @ V.T).toarray() for V in data[:2]], 30),
     ):
         model, picks = SparseKCCA(n_basis=100, kernel=kernel), []
-        ours = seconds(partial(model.fit, *views), repeats=5)
-        theirs = once(lambda: picks.extend(algorithm_11(*matrices, 100)))  # noqa: B023
-        theirs += once(partial(function_9, *matrices, picks))
+        ours = cpu_seconds(partial(model.fit, *views), repeats=5)
+        theirs = cpu_seconds(lambda: picks.extend(algorithm_11(*matrices, 100)), 1)  # noqa: B023
+        theirs += cpu_seconds(partial(function_9, *matrices, picks), 1)
         assert picks == model.basis_.tolist()
         what = f"Algorithm 11 against the pseudocode in NumPy, {name}, m = 2,000, d = 100"
         method = "the whole fit on one thread, with the same picks; the pseudocode is given K"
@@ -56,7 +50,7 @@ def growth() -> Iterator[Result]:
     sizes = [text(m) for m in (7000, 28_000)]
     for rule in ("fast", "faster"):
         fit = text_model(n_basis=100, selection=rule).fit
-        small, big = (seconds(partial(fit, *data[:2])) for data in sizes)
+        small, big = (cpu_seconds(partial(fit, *data[:2])) for data in sizes)
         yield Result(
             f"Sparse KCCA ({rule}) on text: time for 7,000 and 28,000 pairs",
             "the whole fit, d = 100, selecting among all pairs",
@@ -93,17 +87,17 @@ def against_cca_zoo() -> Iterator[Result]:
         for w in (1, 2, 1 / 2)
     ]
     zoo = Zoo(10, kernel="rbf", gamma=[widths[0]["gamma"], widths[0]["gamma_y"]])
-    theirs = once(partial(zoo.fit, [X, Y]))
+    theirs = cpu_seconds(partial(zoo.fit, [X, Y]), 1)
     goal = correlation(*zoo.transform([X_test, Y_test]))
     odds = 1999 * zoo.shrinkage / (1 - zoo.shrinkage)  # cca-zoo divides covariances by m - 1
     dense = KCCA(shrinkage=odds / (1 + odds), center=True, **widths[0])
-    time = once(partial(dense.fit, X, Y))
+    time = cpu_seconds(partial(dense.fit, X, Y), 1)
     assert abs(dense.score(X_test, Y_test) - goal) < 1e-4
     method = "fit, Gaussian kernel, centred, without cca-zoo's feature importances"
     yield speed_up("KCCA against cca-zoo's, m = 2,000", f"{method}; the same model", time, theirs)
 
     def row(model, name, setting, goal, target=100):
-        time, found = seconds(partial(model.fit, X, Y), 5), model.score(X_test, Y_test)
+        time, found = cpu_seconds(partial(model.fit, X, Y), 5), model.score(X_test, Y_test)
         what = f"Sparse KCCA ({name}) against cca-zoo's KCCA, m = 2,000, d = 50"
         row = speed_up(what, f"{method}; {setting}", time, theirs, target)
         scores = f"mean of 10 test correlations {found:.3f} against {goal:.3f}"
@@ -153,9 +147,9 @@ def table_4_1() -> Iterator[Result]:
     def run(model):
         found.append(retrieval.trial(model, data)["precision"])
 
-    theirs = once(partial(run, KCCA(n_components=500, shrinkage=0.75, kernel="linear")))
+    theirs = cpu_seconds(partial(run, KCCA(n_components=500, shrinkage=0.75, kernel="linear")), 1)
     for rule, target in (("fast", 9), ("faster", 20)):
-        ours = seconds(partial(run, text_model(n_basis=500, selection=rule)), 2)
+        ours = cpu_seconds(partial(run, text_model(n_basis=500, selection=rule)), 2)
         what = f"Sparse KCCA ({rule}) against our KCCA on text, m = 7,000, d = 500"
         row = speed_up(what, "training, and testing on 1,000 pairs", ours, theirs, target)
         errors = f"average-precision error {found[-1]:.3f} against {found[0]:.3f}"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from time import process_time
 
 import numpy as np
 from scipy.linalg import blas
@@ -12,22 +11,10 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import OrthogonalMatchingPursuit, orthogonal_mp
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Result, duration, peak_gigabytes, speed_up
+from benchmarks.harness import Result, cpu_seconds, duration, in_turn, peak_gigabytes, speed_up
 from companion import KMP, SparseKPCA
 from companion.kernels import Kernel, median_gamma
 from tests.literal_pursuit import algorithm_7, algorithm_8
-
-
-def once(work):
-    """CPU seconds. Everything here runs on one thread, and other processes disturb this less."""
-    started = process_time()
-    work()
-    return process_time() - started
-
-
-def in_turn(*works, rounds=5):
-    """The least time of each, taken in turn so that all meet the same load."""
-    return np.min([[once(work) for work in works] for _ in range(rounds)], axis=0)
 
 
 def landmarks(X, gamma, residual, most):
@@ -67,7 +54,7 @@ def exact(m, d) -> Iterator[Result]:
     ]
     for time, (name, model, literal, target) in zip(ours, rivals, strict=True):
         picks = []
-        theirs = once(lambda: picks.extend(literal()[0]))  # noqa: B023
+        theirs = cpu_seconds(lambda: picks.extend(literal()[0]), 1)  # noqa: B023
         assert picks == model.basis_.tolist()
         method = "Friedman #1, K given, one thread; the same picks"
         yield speed_up(

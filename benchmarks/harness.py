@@ -17,16 +17,32 @@ class Result(NamedTuple):
     met: bool | None = None
 
 
-def seconds(work: Callable[[], object], repeats: int = 3, warm_up: bool = True) -> float:
-    """The least wall time of `repeats` calls, after one that pays for compilation."""
+def seconds(
+    work: Callable[[], object],
+    repeats: int = 3,
+    warm_up: bool = True,
+    clock: Callable[[], float] = time.perf_counter,
+) -> float:
+    """The least time of `repeats` calls, after one that pays for compilation."""
     if warm_up:
         work()
     times = []
     for _ in range(repeats):
-        started = time.perf_counter()
+        started = clock()
         work()
-        times.append(time.perf_counter() - started)
+        times.append(clock() - started)
     return min(times)
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least CPU time of `repeats` calls. On one thread, other processes disturb it less."""
+    return seconds(work, repeats, warm_up=False, clock=time.process_time)
+
+
+def in_turn(*works: Callable[[], object], rounds: int = 5) -> list[float]:
+    """The least CPU time of each, taken in turn so that all meet the same load."""
+    times = [[cpu_seconds(work, 1) for work in works] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
 
 
 def duration(value: float) -> str:
