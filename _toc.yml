@@ -28,6 +28,9 @@ parts:
   - caption: Use it
     chapters:
       - file: book/use/your-data
+      - file: book/open-problems
+  - caption: Reference
+    chapters:
       - file: book/reference/scoreboard
       - file: book/reference/errata
       - file: book/reference/notation

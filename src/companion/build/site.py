@@ -71,9 +71,9 @@ def _stage(book: Book, toc: dict[str, Any], runs: Sequence[Run], stage: Path) ->
         for r in runs
     ]
     included = set(documents(toc))
-    left_out = {doc: title for doc, title in book.titles.items() if doc not in included}
+    left_out = {doc: title for doc, title in sorted(book.titles.items()) if doc not in included}
     manifest = {"chapters": chapters, "left_out": left_out}
-    (stage / MANIFEST).write_text(json.dumps(manifest, sort_keys=True), encoding="utf-8")
+    (stage / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
 def _render(stage: Path, scratch: Path) -> Path:

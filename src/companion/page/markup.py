@@ -7,6 +7,24 @@ from numbers import Integral, Real
 from typing import Any
 
 _SPANS = re.compile(r"\\([$`])|\$(.+?)\$|`(.+?)`", re.S)
+_NAMES = {
+    "incorrect-bound": "The incorrect bound",
+    "slides-compression": "The talk: compression sets",
+    "slides-voters": "The talk: the voters",
+    "slides-posterior": "The talk: the posterior",
+    "slides-proposition": "The talk: aligning a posterior",
+    "slides-svm": "The talk: the SVM as a vote",
+    "slides-gibbs": "The talk: the Gibbs risk",
+    "slides-loss": "The talk: the margin loss",
+    "slides-catoni": "The talk: the Catoni bound",
+    "slides-kl": "The talk: the aligned bound",
+    "slides-objective": "The talk: the objectives",
+    "slides-descent": "The talk: coordinate descent",
+    "slides-table": "The talk: the table of results",
+    "slides-c-bound": "Beyond the talk: the C-bound",
+    "slides-committee": "Beyond the talk: the committee bound",
+    "slides-indefinite": "Beyond the talk: indefinite similarities",
+}
 
 
 def text(source: str) -> str:
@@ -48,9 +66,7 @@ def badge(verdict: str) -> str:
 
 def source_name(claim_id: str) -> str:
     """``theorem-3.5`` as ``Theorem 3.5``."""
-    name = claim_id.replace("slides-", "The talk: ").replace("-", " ")
-    words = {"catoni": "Catoni bound", "kl": "kl bound", "svm": "SVM"}
-    name = " ".join(words.get(word, word) for word in name.split())
+    name = _NAMES.get(claim_id) or re.sub("^slides-", "The talk: ", claim_id).replace("-", " ")
     return name[0].upper() + name[1:]
 
 
