@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from companion._errors import UsageError
 from companion.experiments import own_data_words as words
 from companion.experiments.coverage import allowed_failures
 from companion.experiments.own_data import Split, Study
+from companion.experiments.own_data_audit import ledger
 from companion.experiments.tables import Encoding, Problem, problem
 
 TASKS = ["classification", "regression"]
@@ -61,6 +64,29 @@ def test_the_printed_rule_is_the_model():
     kernel = np.exp(-result.model.gamma_ * (gaps**2).sum(axis=2))
     start = s.offset + result.model.intercept_
     assert np.allclose(start + kernel @ cells.iloc[0].to_numpy(float), result.predictions)
+
+
+def test_the_printed_tests_are_the_machine():
+    s = study(draw(np.random.default_rng(2), 400, "classification"))
+    (first, *tests), X = words.rule(s)[0], s.rows(s.split.held_out)[0]
+    fires = []
+    for test in tests:
+        line, side, radius = re.match(r".* line (\d+) is (\w+) (\S+)\. Line", test).groups()
+        distance = np.linalg.norm(X - s.rows([int(line) - 2])[0], axis=1)
+        fires.append(distance > float(radius) if side == "above" else distance < float(radius))
+    usual = 1 if "predicts 'high'" in first else -1
+    assert tests
+    assert (
+        np.where(np.any(fires, 0), -usual, usual) == s.results[words.shown(s)].predictions
+    ).all()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_bound_spends_its_share(task):
+    s = study(draw(np.random.default_rng(4), 300, task))
+    found = ledger(s, 0.05)
+    assert len(found) >= len(s.results) + 2
+    assert np.allclose(found.spent, found.share, rtol=1e-3, atol=0)
 
 
 def test_the_encoding_knows_only_its_own_rows():

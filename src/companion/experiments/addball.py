@@ -62,23 +62,28 @@ class Problem:
         sets = (itertools.combinations(self.rejects, d + 1) for d in range(max_balls))
         return min(map(self.bound, filter(self.allowed, itertools.chain(*sets))))
 
-    def table(self, target: float, d: int, k_p: int) -> int:
-        """`createtable`: the most N-errors that leave `d` balls below `target`, or -1."""
-        return int((self.epsilon[d, 0, k_p:] < target).sum()) - 1
+    def createtable(self, target: float) -> np.ndarray:
+        """Entry [d, k_p] is the most N-errors that leave `d` balls below `target`, or -1."""
+        below = (self.epsilon[:, 0] < target).sum(axis=1)
+        return np.clip(below[:, None] - np.arange(len(self.P) + 1) - 1, -1, len(self.N))
+
+    def promising(self, table: np.ndarray, d: int, out: frozenset[int], gain: int) -> bool:
+        """Whether more balls, each covering at most `gain`, could meet the table."""
+        uncovered, k_p = len(self.N - out), len(out & self.P)
+        while (most := table[d := d + 1, k_p]) >= 0:
+            if (uncovered := uncovered - gain) <= most:
+                return True
+        return False
 
     def search(
-        self, tau: float = 1, *, record_first: bool = True, restore: bool = True
+        self, tau: float = 1, *, start: float = 1, record_first: bool = True, restore: bool = True
     ) -> tuple[float, tuple[Ball, ...], Call]:
-        """The bound that the search reports, its machine, and the tree of calls."""
-        best: tuple[float, tuple[Ball, ...]] = 1.0, ()
-        table = cache(self.table)
+        """The bound that the search reports, its machine, and the tree of calls.
 
-        def promising(d: int, out: frozenset[int], gain: int) -> bool:
-            uncovered = len(self.N - out)
-            while (most := table(tau * best[0], d := d + 1, len(out & self.P))) >= 0:
-                if (uncovered := uncovered - gain) <= most:
-                    return True
-            return False
+        It looks only for machines below `start`.
+        """
+        best: tuple[float, tuple[Ball, ...]] = start, ()
+        table = cache(self.createtable)
 
         def addball(machine: tuple[Ball, ...], before: frozenset[int], call: Call) -> Call:
             nonlocal best
@@ -89,9 +94,10 @@ class Problem:
                 if epsilon < best[0] and (record_first or hopeful):
                     best = epsilon, f
                 out = before | self.rejects[f[-1]]
+                gain = len((out - before) & self.N)
                 if eta >= best[0]:
                     call.cut_by_eta += 1
-                elif promising(len(f), out, len((out - before) & self.N)):
+                elif self.promising(table(tau * best[0]), len(f), out, gain):
                     call.children.append(addball(f, out, Call(epsilon)))
                 else:
                     call.cut_by_table += 1

@@ -26,6 +26,16 @@ def summary(model: BBSCM) -> dict[str, Any]:
     }
 
 
+def fold_summary(model: BBSCM, X: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """A search on the thesis's ten folds: the mean of its results, and the total of its work."""
+    folds = fold_results(model, X, y, thesis_folds(y))
+    return folds[["balls", "error", "bound"]].mean().to_dict() | {
+        "nodes": sum(fit.n_nodes_ for fit in folds.model),
+        "seconds": sum(fit.history_[-1, 0] for fit in folds.model),
+        "cut short": sum(fit.status_ == "time limit" for fit in folds.model),
+    }
+
+
 def paired_folds(data: Sets, rows: int, seed: int, time_limit: float, delta: float) -> pd.DataFrame:
     """Both learners on the same shuffled folds, each trained on at most `rows` examples."""
     rng, found = np.random.default_rng(seed), {}

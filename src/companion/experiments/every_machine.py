@@ -1,0 +1,61 @@
+"""Brute force for set covering machines. It shares no code with the searches that it referees."""
+
+import numpy as np
+
+from companion import bounds
+
+
+def crowded(rng: np.random.Generator, sites: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """`sites` points of a small grid, labelled at random and each repeated up to `most` times.
+
+    The repeats make several balls worth their cost, while few enough differ to try them all.
+    """
+    rows = rng.permutation(np.repeat(np.arange(sites), rng.integers(1, most + 1, sites)))
+    return rng.integers(8, size=(sites, 2)).astype(float)[rows], rows % 2 == 0
+
+
+def counts(X: np.ndarray, in_p: np.ndarray, max_balls: int) -> np.ndarray:
+    """Rows of d, c_p, c_n, b, k_p, k_n, for the machines that are right on their compression sets.
+
+    A second copy of an example never helps in a compression set, so sets are bit masks over the
+    distinct examples. There should be no more than about 16 of them.
+    """
+    sites, copies = np.unique(np.column_stack([X, in_p]), axis=0, return_counts=True)
+    points, kept, bit = sites[:, :-1], sites[:, -1] > 0, 1 << np.arange(len(sites))
+    P, N = bit[kept].sum(), bit[~kept].sum()
+    rows_in = (np.arange(2 ** len(sites))[:, None] & bit > 0) @ copies
+    distance = ((points[:, None] - points) ** 2).sum(axis=2)
+    centre, border = np.nonzero(np.tile(kept, (len(sites), 1)))
+    beyond = distance[centre] - distance[centre, border, None]
+    balls = np.where(kept[centre, None], beyond > 0, beyond < 0) @ bit, bit[centre], bit[border]
+    machines, found, shape = np.zeros((3, 1), int), [], (len(rows_in),) * 3
+    for d in range(1, max_balls + 1):
+        out, centres, borders = grown = machines[:, :, None] | np.array(balls)[:, None]
+        right = (np.bitwise_count(centres) == d) & ((centres | borders) & ~(out ^ P) == 0)
+        codes = np.unique(np.ravel_multi_index(tuple(grown[:, right]), shape))
+        out, centres, borders = machines = np.array(np.unravel_index(codes, shape))
+        used = map(np.bitwise_count, (centres & P, centres & N, borders & ~centres))
+        found.append([np.full(len(out), d), *used, rows_in[out & P], rows_in[~out & N]])
+    table = np.hstack(found)
+    limits = tuple(table.max(axis=1) + 1)
+    return np.transpose(np.unravel_index(np.unique(np.ravel_multi_index(table, limits)), limits))
+
+
+def bound(
+    table: np.ndarray,
+    in_p: np.ndarray,
+    *,
+    bound: str = "3.1",
+    delta: float = 0.05,
+    count_borders: str = "distinct",
+    losses: tuple[float, float] = (1, 1),
+) -> np.ndarray:
+    """The bound of each row of counts, or infinity where `BBSCM` with these options never looks."""
+    d, c_p, c_n, b, k_p, k_n = np.moveaxis(table, -1, 0)
+    m, m_p, b = len(in_p), in_p.sum(), d if count_borders == "per-ball" else b
+    if bound == "3.1":
+        return np.asarray(bounds.theorem_3_1(m, d, c_p, k_p, k_n, delta))
+    if bound == "3.2":
+        return np.asarray(bounds.theorem_3_2(m, c_p, c_n, b, k_p, k_n, delta))
+    value = bounds.theorem_3_5(m_p, m - m_p, c_p, c_n, b, k_p, k_n, delta, *losses)
+    return np.where((2 * (c_p + b) <= m_p) & (2 * c_n <= m - m_p), value, np.inf)
