@@ -137,7 +137,7 @@ def stand_ins(X: np.ndarray, in_p: np.ndarray) -> tuple[np.ndarray, int]:
     """Whether each ball that covers anything has a safe stand-in, and how many balls are kept."""
     pool = Pool(X, in_p)
     pool.shrink(len(X), lambda: True)
-    balls = [Ball(centre, border) for centre in range(len(X)) for border in pool.rows_p]
+    balls = [Ball(centre, int(border)) for centre in range(len(X)) for border in pool.rows_p]
     out = Rule.of(balls, X, in_p).rejections(X)
     useful = out[:, ~in_p].any(axis=1)
     out, centre = out[useful], np.array(balls)[useful, 0]

@@ -40,8 +40,9 @@ def draw_gaps(fits: Mapping[str, BBSCM]) -> Figure:
         seconds, lower, upper = fit.history_.T
         ax.step(seconds, upper / upper[-1], where="post", label="best machine")
         ax.step(seconds, lower / upper[-1], where="post", label="lower bound")
-        ax.set(xlabel="seconds", ylim=(0.8, 1.12))
+        ax.set(xlabel="seconds")
         ax.set_title(title, parse_math=False)
-    axes[0].set_ylabel("bound / best found")
-    axes[0].legend(loc="upper right")
+    widest = min(fit.lower_bound_ / fit.bound_ for fit in fits.values())
+    axes[0].set(ylabel="bound / best found", ylim=(min(0.8, widest - 0.05), 1.15))
+    fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return fig
