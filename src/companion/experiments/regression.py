@@ -1,6 +1,6 @@
 """The splits and the toy problems that the single-view pursuit chapters share."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
@@ -64,6 +64,16 @@ def curve_risk(on_grid: np.ndarray, alpha: float) -> np.ndarray:
     return np.mean(special.ndtr((bias - alpha) / NOISE) + special.ndtr((-bias - alpha) / NOISE), -1)
 
 
+def trial_problem(m: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows in the unit square with noisy targets well off zero, on which to test the learners.
+
+    They are the same in every run, so a comparison with brute force never meets a near tie.
+    """
+    rng = np.random.default_rng(0)
+    X = rng.random((m, 2))
+    return X, 2 + np.sin(5 * X[:, 0]) + np.cos(4 * X[:, 1]) + 0.3 * rng.normal(size=m)
+
+
 def stack(paths: list[np.ndarray]) -> np.ndarray:
     """Paths as one array, cut along their last axis to the shortest: some run out of columns."""
     shortest = min(path.shape[-1] for path in paths)
@@ -74,11 +84,3 @@ def spread(values: np.ndarray, form: str = ".3f") -> str:
     """A median, with the range that holds the middle 80% of the values."""
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
     return f"{middle:{form}} ({low:{form}} to {high:{form}})"
-
-
-def band(ax: Any, runs: np.ndarray, label: str, x: Any = None) -> None:
-    """Draw the median of some runs, one a row, and shade their middle 80%."""
-    x = np.arange(1, runs.shape[1] + 1) if x is None else x
-    low, middle, high = np.quantile(runs, [0.1, 0.5, 0.9], axis=0, method="nearest")
-    (line,) = ax.plot(x, middle, label=label)
-    ax.fill_between(x, low, high, color=line.get_color(), alpha=0.2, lw=0)
