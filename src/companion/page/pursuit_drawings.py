@@ -79,7 +79,8 @@ def draw_losses(model: SparseKPCA, X: np.ndarray, d: int) -> Figure:
     loss = model.loss_path(plane.reshape(-1, 2))[:, d - 1].reshape(70, 70)
     shade = ax.contourf(ticks, ticks, loss, np.linspace(0, 1, 11), cmap="Blues_r", alpha=0.6)
     ax.plot(*X.T, ".", color="black", ms=2)
-    ax.scatter(*X[model.basis_[:d]].T, s=60, facecolors="white", edgecolors="black", zorder=3)
+    across, up = X[model.basis_[:d]].T
+    ax.scatter(across, up, s=60, facecolors="white", edgecolors="black", zorder=3)
     ax.set(xlabel="$x_{(1)}$", ylabel="$x_{(2)}$", aspect="equal")
     ax.set_title(f"mean loss outside the basis: {model.loss_path_[d - 1]:.3f}")
     fig.colorbar(shade, label="loss")
