@@ -2,12 +2,15 @@ import unicodedata
 
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from companion import KCCA, SparseKCCA, datasets
+from companion import KCCA, SparseKCCA, bounds, datasets
 from companion._errors import UsageError
 from companion.datasets.aligned import read_aligned
 from companion.experiments import retrieval
+from companion.experiments.agreement import bound_curves
+from companion.experiments.contest import Contest, paired_gap
 
 ENGLISH = "The cat sat.\nA dog, the DOG!\nRain in 2020\nthe bird\n"
 SPANISH = "El gato se sentó.\n¡Un perro, el perro!\nLluvia del año\nel pájaro\n"
@@ -127,3 +130,42 @@ def test_missing_files(files, tmp_path):
     ]:
         with pytest.raises(UsageError, match=message):
             read_aligned(*paths)
+
+
+def test_every_method_equals_separate_fits(data):
+    found = retrieval.every_method(data, 25, {"dense": 0.4}, 3, 7).set_index(["method", "d"])
+    assert found.index.tolist() == [
+        (m, d) for m in (*retrieval.RULES, "dense") for d in (2, 10, 25)
+    ]
+    for method, model in [
+        ("random", SparseKCCA(n_basis=10, selection="random", random_state=7)),
+        ("dense", KCCA(n_components=10, shrinkage=0.4)),
+    ]:
+        alone = retrieval.trial(model.set_params(kernel="linear"), data, 3)
+        assert found.loc[(method, 10), "window"] == pytest.approx(alone["window"])
+
+
+def test_the_contest_chooses_on_validation_and_tests_on_the_same_queries():
+    order = np.random.default_rng(0).permutation(30_000)
+    contest = Contest(datasets.corpus(), order[:150], order[150:350], 20, 0)
+    each = [contest.kcca_run(100, [nu]) for nu in (0.01, 1.0)]
+    chosen = contest.kcca_run(100, [0.01, 1.0])
+    assert chosen["validation"] == min(run["validation"] for run in each)
+    runs = contest.sparse_runs(0.5)
+    assert [run["basis"] for run in runs if run["method"] == "random"] == [16, 32, 48]
+    assert [run["basis"] for run in runs if run["method"] == "fast"] == [16, 32]
+    gap, noise = paired_gap(runs[0], chosen)
+    assert gap == pytest.approx(runs[0]["precision"] - chosen["precision"])
+    test = stats.ttest_rel(1 / chosen["ranks"], 1 / runs[0]["ranks"])
+    assert gap / noise == pytest.approx(test.statistic)
+
+
+def test_bound_curves_count_errors_outside_the_basis(data):
+    row = bound_curves(data, 8, {"tight": 0.02}, 0.1).loc["tight", 8]
+    model = SparseKCCA(n_basis=8, kernel="linear").fit(data.X, data.Y)
+    rest = np.setdiff1d(np.arange(200), model.basis_)
+    k = np.sum(abs(model.transform(data.X[rest]) - model.transform_y(data.Y[rest])) > 0.02, axis=0)
+    assert row["corrected"] == pytest.approx(bounds.theorem_4_5(200, 8, k, 0.1).mean())
+    assert row["as printed"] < row["corrected"] < np.inf
+    gaps = abs(model.transform(data.X_test) - model.transform_y(data.Y_test))
+    assert row["test error"] == pytest.approx(np.mean(gaps > 0.02))

@@ -1,19 +1,22 @@
 """Mate retrieval, from Section 4.3 of the thesis: find a document's translation among many."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from companion.datasets.shipped import Corpus
-from companion.pursuit import KCCA
+from companion.pursuit import KCCA, SparseKCCA
 from companion.pursuit.matrices import blocks
 from companion.pursuit.text import used_words
+
+RULES = ("fast", "faster", "random", "damped")
 
 
 class Documents(NamedTuple):
@@ -101,6 +104,22 @@ def curve(model: Any, data: Documents, sizes: Iterable[int], window: int = 10) -
             found = _timed(clone(model).set_params(basis=model.basis_[:d]), data, window)[0]
         records.append({"d": d, "window": found["window"], "precision": found["precision"]})
     return [*records, {"d": top} | last]
+
+
+def every_method(
+    data: Documents, d_max: int, shrinkages: Mapping[str, float], window: int, seed: int
+) -> pd.DataFrame:
+    """The `curve` of each sparse rule, and of KCCA at each named shrinkage, on one split."""
+    m = data.X.shape[0]
+    top = min(d_max, m * 7 // 10)
+    sizes = [d for d in (2, 10, 25, 50, 100, 200, 350) if top / 50 <= d < top] + [top]
+    models = {r: SparseKCCA(selection=r, kernel="linear", random_state=seed) for r in RULES}
+    dense = {name: KCCA(shrinkage=nu, kernel="linear") for name, nu in shrinkages.items()}
+    return pd.DataFrame(
+        {"m": m, "method": method} | record
+        for method, model in (models | dense).items()
+        for record in curve(model, data, sizes, window)
+    )
 
 
 def tuned(model: Any, data: Documents, window: int = 10) -> dict[str, Any]:
