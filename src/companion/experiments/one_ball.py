@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from companion import bounds
-from companion.scm import BSCM, Ball, Rule
 from companion.scm.greedy import Cover
 from companion.scm.objective import Objective
 
@@ -49,23 +48,3 @@ def second_ball(X: np.ndarray, in_p: np.ndarray, delta: float) -> dict[str, floa
         "must cover": min(enough, default=np.nan),
         "can cover": k_n - counts[counts[:, 4] == k_p, 5].min(initial=k_n),
     }
-
-
-def exhaustive_steps(X: np.ndarray, in_p: np.ndarray, model: BSCM) -> pd.DataFrame:
-    """Retrace a conjunction's steps under Theorem 3.1 by trying every pair, and try one more."""
-    steps = []
-    for d, chosen in enumerate([*model.balls_, None]):
-        earlier = model.balls_[:d]
-        live = Rule.of(earlier, X, in_p).keeps(X)
-        used = [row for ball in earlier for row in ball if in_p[row]]
-        values: dict[Ball | None, float] = {}
-        for centre in np.flatnonzero(live).tolist():
-            balls = [Ball(centre, int(b)) for b in np.flatnonzero(live & in_p) if b != centre]
-            out = Rule.of(balls, X, in_p).rejections(X) | ~live
-            c_p = in_p[[centre, *(ball.centre for ball in earlier)]].sum()
-            errors = (out & in_p).sum(axis=1), (~out & ~in_p).sum(axis=1)
-            scores = np.asarray(bounds.theorem_3_1(len(X), d + 1, c_p, *errors, model.delta))
-            values |= {balls[i]: scores[i] for i in np.flatnonzero(~out[:, used].any(axis=1))}
-        least, last = min(values.values(), default=1.0), [1.0, *values.values()][-1]
-        steps.append({"chosen": values.get(chosen, np.nan), "least": least, "last_scanned": last})
-    return pd.DataFrame(steps)
