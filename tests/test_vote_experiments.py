@@ -1,13 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV
+from scipy import stats
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.svm import SVC
 
-from companion import SCSVM, bounds, datasets
+from companion import SCM, SCSVM, bounds, datasets
 from companion._paths import DATA
-from companion.experiments import certificates, talk_table
-from companion.kernels import squared_distances
+from companion.experiments import certificates, rivals, small_world, talk_report, talk_table
+from companion.experiments.folds import MACHINES
+from companion.kernels import median_gamma, squared_distances
 
 
 def test_every_row_has_its_printed_size_and_its_categories():
@@ -70,3 +72,49 @@ def test_unsuitable_data_is_named():
     for name in ("boston", "english-spanish"):
         with pytest.raises(ValueError, match="two classes"):
             talk_table.split(*datasets.load(name), 0)
+
+
+def test_the_small_worlds_sums_are_the_means_of_its_samples():
+    X, y = small_world.sample(200_000, np.random.default_rng(0))
+    exact = small_world.true_mean(lambda M: (1 - M) ** 2, small_world.INPUTS[:, 0] + 0.3)
+    assert exact == pytest.approx(np.mean((1 - y * (X[:, 0] + 0.3)) ** 2), abs=0.01)
+
+
+def test_the_printed_intervals_are_clopper_and_pearsons():
+    printed = talk_table.printed_table(["sonar", "mushroom"])
+    expected = [stats.binomtest(*counts).proportion_ci() for counts in [(19, 104), (0, 4062)]]
+    np.testing.assert_allclose(np.transpose(talk_report.interval(printed, "SVM")), expected, 1e-6)
+
+
+def test_misses_are_starred_and_only_small_sets_are_rerun():
+    printed = talk_table.printed_table(["sonar", "heart", "adult"])
+    ours = printed[talk_table.LEARNERS].copy()
+    limit = ours.copy()
+    ours.loc[["sonar", "adult"], "with KL"] += 0.1
+    shown = talk_report.side_by_side(printed, ours, limit)
+    assert [cell for cell in shown.to_numpy().ravel() if "*" in cell] == ["24.4*", "25.7*"]
+    missed = talk_report.misses(printed, ours, limit, lambda name, i: {"with KL": i / 100})
+    assert missed["on other splits"].dropna().tolist() == ["1.0, 2.0, 3.0, 4.0"]
+    assert missed["ours"].tolist() == pytest.approx([24.4, 25.7])
+
+
+def test_duels_are_paired_tests():
+    printed = talk_table.printed_table()
+    duel = talk_report.duels(printed).loc["without KL"]
+    low, high = stats.ttest_rel(printed["without KL"], printed["SVM"]).confidence_interval()
+    assert duel[["wins", "ties", "losses"]].tolist() == [14, 4, 4]
+    assert duel["sign test"] == pytest.approx(2 * stats.binom.cdf(4, 18, 0.5))
+    assert duel[["mean change", "±"]].tolist() == pytest.approx(
+        [50 * (high + low), 50 * (high - low)]
+    )
+
+
+def test_the_rivals_errors_are_those_of_plain_estimators():
+    X, y = (part[::4] for part in datasets.load("heart"))
+    folds = list(KFold(3).split(X))
+    grid = {"gamma": median_gamma(X) * np.array(rivals.SVM_WIDTHS), "C": rivals.SVM_COSTS}
+    search = GridSearchCV(SVC(), grid, cv=folds).fit(X, y)
+    assert rivals.tune_svm(X, y, folds)["error"] == pytest.approx(100 * (1 - search.best_score_))
+    best = rivals.tune_scm(X, y, folds, max_balls=4)
+    scm = SCM(machine=MACHINES[best["machine"]], penalty=best["penalty"], max_balls=int(best["s"]))
+    assert best["error"] == pytest.approx(100 * (1 - cross_val_score(scm, X, y, cv=folds).mean()))
