@@ -46,5 +46,6 @@ parts:
           - file: book/reference/api/page
       - file: book/reference/data
       - file: book/reference/performance
+      - file: book/reference/faults
       - file: book/reference/teaching
       - file: book/reference/bibliography

@@ -231,5 +231,16 @@ FAULTS = [
     Fault("scsvm-bound", "vote/estimator.py", "pac-bayes-bounds sc-svm",
           "The learner's bound ignores its divergence",
           "committee_bound(found.margins, found.kl,", "committee_bound(found.margins, 0.0,"),
+
+    Fault("similarity-union", "experiments/certificates.py", "pac-bayes-bounds",
+          "The search for a certificate does not pay for its similarities",
+          "each = delta / len(similarities)", "each = delta"),
+    Fault("candidate-union", "experiments/own_data.py", "your-data",
+          "A reader's certificates do not share delta among the candidates",
+          "delta / 2 / len(self.paying)", "delta / 2"),
+    Fault("mate-ties", "experiments/retrieval.py", "retrieval",
+          "Ties in retrieval count in the mate's favour",
+          "np.sum(A[part] @ B.T >= own[:, None] - 1e-10, axis=1)",
+          "1 + np.sum(A[part] @ B.T > own[:, None] + 1e-10, axis=1)"),
 ]
 # fmt: on

@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 
 import pytest
 
+from companion import markup
 from companion._paths import SHIPPED
 from companion.build import inventory, site, verdict_map
 from companion.build.book import Book
 from companion.build.execute import CLAIM_MIME, Run
 from companion.build.generated import Generated
-from companion.page import markup
 from tests import tiny_book
 
 

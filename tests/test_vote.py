@@ -119,8 +119,8 @@ def test_a_coordinate_step_is_an_exact_line_search(C):
             return objective(np.where(np.arange(31) == i, t, v) / 31, K, y, 1 / (31 * 0.3), C)
 
         best = minimize_scalar(along, bounds=(-1, 1), options={"xatol": 1e-10}).x
-        rho = 1 / (31 * C) if C else 0.0
-        coordinate._steps(data.columns, data.diagonal, 0.3, rho, np.array([i]), v, residual)
+        beta = 1 / (31 * C) if C else 0.0
+        coordinate._steps(data.columns, data.diagonal, 0.3, beta, np.array([i]), v, residual)
         assert v[i] == pytest.approx(best, abs=1e-6)
 
 

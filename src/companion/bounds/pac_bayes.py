@@ -31,8 +31,9 @@ def tuple_bound(
     r"""True mean of a 0-1 loss on random tuples of at most `d` voters, from its sample mean.
 
     :math:`\mathrm{kl}^{-1}\left(\frac{m}{m-d}\, \text{loss},\;
-    \frac{D + \ln(2 \sqrt m / \delta)}{m - d}\right)`, where `kl` is :math:`D`, the
-    divergence of the tuples from their prior. It is 1 if `d` is not below `m`.
+    \frac{\mathrm{KL}^* + \ln(2 \sqrt m / \delta)}{m - d}\right)`, where `kl` is
+    :math:`\mathrm{KL}^*`, the divergence of the tuples from their prior. It is 1 if
+    `d` is not below `m`.
 
     Examples
     --------
@@ -157,7 +158,7 @@ def committee_bound(margins: ArrayLike, kl: float, delta: float = 0.05) -> float
 
     It is the least, over the :math:`J` sizes :math:`N = 1, 3, 7, \dots` below :math:`m/2`, of twice
     `tuple_bound` at the mean `committee_error`, with :math:`d = N`,
-    :math:`D = N \cdot \mathrm{KL}` and :math:`\delta / J`.
+    :math:`\mathrm{KL}^* = N \cdot \mathrm{KL}` and :math:`\delta / J`.
 
     Examples
     --------

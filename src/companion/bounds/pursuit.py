@@ -170,12 +170,12 @@ def theorem_4_4(
     r"""Expected squared residual of KPCA with `d` components, by Shawe-Taylor et al. (2005).
 
     .. math:: \text{residual} + (1 + \sqrt d) \sqrt{2/m}\; s
-              + R^2 \sqrt{\frac{18}{m} \ln\frac{2m}{\delta}}.
+              + R \sqrt{\frac{18}{m} \ln\frac{2m}{\delta}}.
 
     `residual` is the sum of the eigenvalues of :math:`K` after the first `d`, divided by `m`.
-    :math:`R` is the `radius` of a ball that holds the distribution in feature space, and :math:`s`
-    is `diagonal_rms`, the root mean square of :math:`\kappa(x_i, x_i)`, by default :math:`R^2`.
-    Compared with Corollary 4.1 in :doc:`/book/pursuit/sparse-kpca`.
+    :math:`R` is the square of the `radius` of a ball that holds the distribution in feature space,
+    and :math:`s` is `diagonal_rms`, the root mean square of :math:`\kappa(x_i, x_i)`, by default
+    :math:`R`. Compared with Corollary 4.1 in :doc:`/book/pursuit/sparse-kpca`.
 
     Examples
     --------

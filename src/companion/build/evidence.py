@@ -6,9 +6,9 @@ from typing import Any
 from docutils import nodes
 from sphinx.util.docutils import SphinxRole
 
+from companion import markup
 from companion.build.generated import Generated
 from companion.build.manifest import Claim, Manifest
-from companion.page import markup
 
 _TARGET = re.compile(r"(?P<key>[\w.-]+)(?P<fields>(?:\[[^\]]+\])*)(?::(?P<format>.+))?")
 

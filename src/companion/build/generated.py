@@ -6,8 +6,8 @@ from docutils import nodes
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.osutil import relative_uri
 
+from companion import markup
 from companion.build.manifest import Manifest
-from companion.page import markup
 
 
 class Generated(SphinxDirective, ABC):

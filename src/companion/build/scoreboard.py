@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 
+from companion import markup
 from companion.build import inventory
 from companion.build.generated import Generated
 from companion.build.manifest import Claim, Manifest
-from companion.page import markup
-from companion.page.claims import VERDICTS
+from companion.markup import VERDICTS
 
 _NONE = "<p>None in the chapters of this build.</p>"
 

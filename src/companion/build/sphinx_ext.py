@@ -8,10 +8,10 @@ from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.util import docname_join
 
+from companion import markup
 from companion.build import evidence, scoreboard, verdict_map
 from companion.build.generated import Generated
 from companion.build.manifest import Manifest
-from companion.page import markup
 
 
 class BuildTimes(Generated):

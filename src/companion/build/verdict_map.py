@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
 
+from companion import markup
 from companion.build import inventory
 from companion.build.generated import Generated
 from companion.build.inventory import Item
 from companion.build.manifest import Claim, Manifest
-from companion.page import markup
 
 # Weightiest first. A tile shows the first state that any of its claims has.
 STATES = {

@@ -99,7 +99,8 @@ def main(folder: Path) -> None:
         (folder / "failure.json").write_text(json.dumps(failure), encoding="utf-8")
     else:
         _clean(notebook)
-        nbformat.write(notebook, folder / "executed.ipynb")
+        # Not nbformat.write, which would sort the fields of each claim.
+        (folder / "executed.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
 
 
 if __name__ == "__main__":

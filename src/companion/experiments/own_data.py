@@ -12,6 +12,7 @@ from sklearn.svm import SVC, SVR
 
 from companion import bounds
 from companion._errors import UsageError
+from companion.experiments.folds import MACHINES
 from companion.experiments.tables import Encoding, Problem
 from companion.kernels import median_gamma
 from companion.pursuit import KMP, CertifiedKMP
@@ -19,7 +20,6 @@ from companion.scm import BSCM, SCM
 
 LEAST_ROWS = 30
 MOST_APART, MOST_HELD_OUT, MOST_STREAMED = 2_000, 20_000, 100_000
-MACHINES = ("conjunction", "disjunction")
 
 
 class Split(NamedTuple):
@@ -97,9 +97,9 @@ LEARNERS: dict[str, dict[str, Callable[[Settings], list[Any]]]] = {
     "classification": {
         "constant": lambda s: [Constant(s.usual, s.alpha)],
         "SCM": lambda s: [
-            SCM(machine=t, max_balls=d, bound="3.2") for t in MACHINES for d in (2, 10)
+            SCM(machine=t, max_balls=d, bound="3.2") for t in MACHINES.values() for d in (2, 10)
         ],
-        "BSCM": lambda s: [BSCM(machine=t, bound="3.2") for t in MACHINES],
+        "BSCM": lambda s: [BSCM(machine=t, bound="3.2") for t in MACHINES.values()],
         "SVM": lambda s: [SVC(gamma=s.gamma)],
     },
     "regression": {

@@ -1,8 +1,8 @@
 """What a chapter calls: claims, figures, tables and sliders."""
 
+from companion.markup import literal
 from companion.page.claims import ClaimFailed
 from companion.page.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, SKY
-from companion.page.markup import literal
 from companion.page.page import Page
 
 __all__ = [

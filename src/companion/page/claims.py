@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from companion.page import markup
+from companion import markup
+from companion.markup import VERDICTS
 
 FORMAT = 1
-VERDICTS = ("reproduced", "corrected", "differs", "new")
 SEVERITIES = ("result", "procedure", "slip")
 
 

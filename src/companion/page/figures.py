@@ -10,7 +10,7 @@ import matplotlib.pyplot as plt
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from companion.page import markup
+from companion import markup
 
 # The Okabe-Ito palette. Lines differ in dash too, so colour is never the only cue.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"

@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from myst_nb import glue
 from numpy.typing import ArrayLike
 
+from companion import markup
 from companion._paths import SHIPPED
 from companion.build.book import Book
 from companion.build.execute import CLAIM_MIME
-from companion.page import claims, figures, markup
+from companion.page import claims, figures
 
 Depends = Sequence[str] | Literal["all"]
 

@@ -21,7 +21,7 @@ class SparseKCCA(TwoView, Pursuit):
 
     For a list :math:`I` of pairs, the components are those of plain CCA between the columns
     :math:`K_x[:, I]` and :math:`K_y[:, I]`. Training projections have unit length. Pairs are
-    scored by the cosine of their two columns, :math:`c_j / \sqrt{n_j^x n_j^y}`, where :math:`n_j`
+    scored by the cosine of their two columns, :math:`c_j / \sqrt{L_j^x L_j^y}`, where :math:`L_j`
     is a squared length. Picks are nested: to get a smaller model, refit with
     ``basis=model.basis_[:k]``. See Function 9 and Algorithms 10 to 12 of the thesis, and
     :doc:`/book/pursuit/sparse-kcca`.
@@ -35,7 +35,7 @@ class SparseKCCA(TwoView, Pursuit):
         ``"fast"`` picks the best score, deflates and repeats (Algorithm 11). ``"faster"`` takes
         the best first scores (Algorithm 12), and may take duplicates. ``"greedy"`` tries every
         candidate at every step (Algorithm 10), and suits only a few hundred rows. ``"damped"``
-        is ``"fast"`` with a constant added to each :math:`n_j`, so that short columns cannot
+        is ``"fast"`` with a constant added to each :math:`L_j`, so that short columns cannot
         win; it is not in the thesis.
     n_components : int, optional
         Keep only this many leading components. By default there is one for each pick, less any
@@ -50,7 +50,7 @@ class SparseKCCA(TwoView, Pursuit):
         Whether to subtract its training mean from each kernel column. Without it, the first
         component may only reflect the means.
     damping : float
-        The constant of ``"damped"``, as a multiple of the view's median first :math:`n_j`.
+        The constant of ``"damped"``, as a multiple of the view's median first :math:`L_j`.
     criterion : {"smallest", "largest", "sum"}
         What ``"greedy"`` maximises among the correlations. The pseudocode has the smallest.
     signed : bool

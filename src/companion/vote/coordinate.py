@@ -12,11 +12,11 @@ SWEEPS = 10  # per iteration, so that checking the gap costs little
 
 def coordinate(problem: Problem, rng: np.random.RandomState) -> Iterates:
     """Start from w = 0. A sweep is as many steps as there are weights."""
-    data, U, rho = problem
+    data, U, beta = problem
     v, residual = np.zeros(data.n), -data.y
     while True:
         picks = rng.randint(data.n, size=SWEEPS * data.n, dtype=np.int64)
-        _steps(data.columns, data.diagonal, U, rho, picks, v, residual)
+        _steps(data.columns, data.diagonal, U, beta, picks, v, residual)
         yield v.copy(), 2 * U / data.m * (data.columns @ residual)
 
 
@@ -25,7 +25,7 @@ def _steps(
     columns: np.ndarray,
     diagonal: np.ndarray,
     U: float,
-    rho: float,
+    beta: float,
     picks: np.ndarray,
     v: np.ndarray,
     residual: np.ndarray,
@@ -41,12 +41,14 @@ def _steps(
             s1 += columns[i, j] * residual[j]
         goal = curvature * v[i] - 2 * U * s1 / m
         size = min(1.0, abs(goal) / curvature)
-        if rho > 0:
-            # Solve curvature tanh(t) + rho t = |goal|. It is concave, so Newton climbs safely.
-            t = max(abs(goal) / (curvature + rho), (abs(goal) - curvature) / rho)
+        if beta > 0:
+            # Solve curvature tanh(t) + beta t = |goal|. It is concave, so Newton climbs safely.
+            t = max(abs(goal) / (curvature + beta), (abs(goal) - curvature) / beta)
             for _ in range(100):
                 size = math.tanh(t)
-                rise = (abs(goal) - curvature * size - rho * t) / (curvature * (1 - size**2) + rho)
+                rise = (abs(goal) - curvature * size - beta * t) / (
+                    curvature * (1 - size**2) + beta
+                )
                 if rise <= 1e-14 * t:
                     break
                 t += rise

@@ -9,7 +9,7 @@ _INWARD = np.array([[1.0], [-1.0]])  # how a lean moves its distances to -1 and 
 
 def interior(problem: Problem) -> Iterates:
     """Newton's method on the optimality conditions, with slack x price driven gently to 0."""
-    data, U, rho = problem
+    data, U, beta = problem
     curvature = 2 * U**2
     data.hessian()
     v = np.zeros(data.n)
@@ -18,9 +18,9 @@ def interior(problem: Problem) -> Iterates:
     price = np.full((2, data.n), np.abs(gradient).mean() * min(0.5, 0.03 / U) + 1e-12)
     while (product := np.vdot(slack, price)) > 1e-20:  # below this, only rounding is left
         pull, stiffness = -gradient, (price / slack).sum(axis=0)
-        if rho:
-            pull -= rho / 2 * np.log(slack[0] / slack[1])
-            stiffness += rho / (slack[0] * slack[1])
+        if beta:
+            pull -= beta / 2 * np.log(slack[0] / slack[1])
+            stiffness += beta / (slack[0] * slack[1])
         solve = data.factorise(stiffness / curvature)
 
         # Predict: aim straight at slack x price = 0, and see how far that gets.

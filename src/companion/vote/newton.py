@@ -14,26 +14,26 @@ def newton(problem: Problem) -> Iterates:
     With KL the reply is a tanh. Without, it would be a sign, so a pull towards an anchor softens
     it to a ramp. The anchor follows the solution and the pull fades: the proximal point method.
     """
-    data, U, rho = problem
+    data, U, beta = problem
     curvature = 2 * U**2
     z, anchor = np.zeros(data.n), np.zeros(data.n)
     gradient = problem.gradient(z)
     ramp = 300 / (curvature * data.diagonal.mean())
 
     def reply(g: np.ndarray) -> np.ndarray:
-        return np.tanh(-g / rho) if rho else (anchor - ramp * g).clip(-1, 1)
+        return np.tanh(-g / beta) if beta else (anchor - ramp * g).clip(-1, 1)
 
     while True:
         v = reply(gradient)
         change = curvature * data.times(v - z)
         yield v, gradient + change
-        if not rho and ramp * (v - z) @ change <= (v - anchor) @ (v - anchor):
+        if not beta and ramp * (v - z) @ change <= (v - anchor) @ (v - anchor):
             anchor, ramp = v, min(3 * ramp, 1e12 / curvature)
             v = reply(gradient)
             change = curvature * data.times(v - z)
 
         # A weight whose reply hardly moves with the gradient needs no row in the Newton system.
-        give = curvature * ((1 - v**2) / rho if rho else ramp * (np.abs(v) < 1))
+        give = curvature * ((1 - v**2) / beta if beta else ramp * (np.abs(v) < 1))
         free = np.flatnonzero(give * data.diagonal > min(0.1, 0.1 * np.mean(give * data.diagonal)))
         held = np.zeros(data.n)
         if len(free):

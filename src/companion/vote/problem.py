@@ -1,10 +1,10 @@
 """The objective that every solver minimises, its duality gap, and the algebra they share.
 
-With leans v = n w in [-1, 1], box size U = 1 / (n margin) and rho = 1 / (n C), the objective is
+With leans v = n w in [-1, 1], box size U = 1 / (n margin) and beta = 1 / (n C), the objective is
 
-    |U B v - y|^2 / m  +  rho sum phi(v_i),        B = [1, K].
+    |U B v - y|^2 / m  +  beta sum psi(v_i),        B = [1, K].
 
-That is the talk's objective divided by C. Without the KL term, rho is 0.
+That is the talk's objective divided by C. Without the KL term, beta is 0.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from scipy.linalg import blas, lapack
 
 from companion import _checks
 from companion.vote.similarity import checked
-from companion.vote.voters import phi
+from companion.vote.voters import psi
 
 #: A solver yields its leans, and the gradient of the loss there, after each iteration.
 Iterates = Iterator[tuple[np.ndarray, np.ndarray]]
@@ -135,7 +135,7 @@ class Problem(NamedTuple):
 
     data: Quadratic
     U: float
-    rho: float
+    beta: float
 
     def gradient(self, v: np.ndarray) -> np.ndarray:
         """The gradient of the loss, without the KL term."""
@@ -145,9 +145,9 @@ class Problem(NamedTuple):
         """How far above the minimum `v` can be: what it would gain if the loss were linear."""
         size = np.abs(gradient)
         gain = gradient @ v + size.sum()
-        if self.rho:
+        if self.beta:
             # ln cosh t = |t| + ln(1 + exp(-2|t|)) - ln 2, which cannot overflow.
-            gain += self.rho * np.sum(phi(v) + np.log1p(np.expm1(-2 / self.rho * size) / 2))
+            gain += self.beta * np.sum(psi(v) + np.log1p(np.expm1(-2 / self.beta * size) / 2))
         else:
             gain = min(gain, 1 + v @ (gradient / 2 - self.U * self.data.b))  # the loss itself
         return max(float(gain), 0.0)

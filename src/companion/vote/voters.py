@@ -22,7 +22,7 @@ def _leans(weights: ArrayLike) -> np.ndarray:
     return (len(w) * w).clip(-1, 1)
 
 
-def phi(v: np.ndarray) -> np.ndarray:
+def psi(v: np.ndarray) -> np.ndarray:
     """The divergence of a coin with mean `v` on ±1 from a fair one."""
     return (xlog1py(1 + v, v) + xlog1py(1 - v, -v)) / 2
 
@@ -44,15 +44,15 @@ def posterior(weights: ArrayLike) -> np.ndarray:
 def divergence(weights: ArrayLike) -> float:
     r"""The KL divergence of that posterior from the uniform prior, between 0 and :math:`\ln 2`.
 
-    It is :math:`\frac1n \sum_i \varphi(n w_i)`, where
-    :math:`2 \varphi(v) = (1+v) \ln(1+v) + (1-v) \ln(1-v)`.
+    It is :math:`\frac1n \sum_i \psi(n w_i)`, where
+    :math:`2 \psi(v) = (1+v) \ln(1+v) + (1-v) \ln(1-v)`.
 
     Examples
     --------
     >>> round(divergence([0.5, -0.5]), 4)
     0.6931
     """
-    return max(0.0, float(phi(_leans(weights)).mean()))
+    return max(0.0, float(psi(_leans(weights)).mean()))
 
 
 def mean_ballot(weights: ArrayLike, K: ArrayLike) -> np.ndarray:

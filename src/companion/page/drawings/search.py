@@ -1,13 +1,44 @@
-"""Pictures of the exact search at work."""
+"""Pictures of the two searches at work."""
 
+import itertools
 from collections.abc import Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from companion.page.figures import BLUE, ORANGE
+from companion.experiments.addball import Call
+from companion.page.figures import BLUE, GREY, ORANGE
 from companion.scm import BBSCM
+
+
+def draw_tree(ax: Axes, root: Call, width: int = 3) -> None:
+    """The calls of a search, top down, with the first `width` children of each."""
+    leaves = itertools.count()
+
+    def place(call: Call, depth: int) -> float:
+        below = [place(child, depth + 1) for child in call.children[:width]]
+        if hidden := call.children[width:]:
+            below.append(next(leaves))
+            more = f"{len(hidden)} more calls\nlike these"
+            ax.text(
+                below[-1], -depth - 1, more, ha="center", va="center", size=8, backgroundcolor="w"
+            )
+        x = float(np.mean(below)) if below else next(leaves)
+        for child in below:
+            ax.plot([x, child], [-depth, -depth - 1], color=GREY, ls="-", lw=1)
+        label = f"bound {call.bound:.3f}" if depth else "no ball"
+        if call.children or call.cut_by_eta:
+            label += f"\n{call.cut_by_eta} cut by η\n{call.cut_by_table} cut by the table"
+        box = {"boxstyle": "round", "facecolor": "#e3f1fa", "edgecolor": BLUE}
+        ax.text(x, -depth, label, ha="center", va="center", size=8, bbox=box)
+        return x
+
+    place(root, 0)
+    ax.set_xlim(-0.6, next(leaves) - 0.4)
+    ax.margins(y=0.2)
+    ax.set_axis_off()
 
 
 def draw_budgets(

@@ -6,6 +6,7 @@ from html import escape
 from numbers import Integral, Real
 from typing import Any
 
+VERDICTS = ("reproduced", "corrected", "differs", "new")
 _SPANS = re.compile(r"\\([$`])|\$(.+?)\$|`(.+?)`", re.S)
 _NAMES = {
     "incorrect-bound": "The incorrect bound",

@@ -1,0 +1,1 @@
+"""The chapters' larger pictures, with a module for each family of learners."""
