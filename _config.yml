@@ -18,6 +18,7 @@ sphinx:
     # A full list, because the default one loads sphinx_thebe, which fails on every offline page.
     extensions:
       - companion.build.sphinx_ext
+      - companion.build.api_links
       - sphinx_togglebutton
       - sphinx_copybutton
       - myst_nb
@@ -37,7 +38,10 @@ sphinx:
       home_page_in_toc: true
     html_show_search_summary: false  # summaries cannot be fetched from file://
     html_static_path: [book/_static]
-    html_css_files: [book.css]
+    html_css_files: [book.css, print.css]
+    html_js_files: [print.js]
+    html_context:
+      default_mode: auto  # otherwise the theme logs an error on every page
     nb_output_stderr: warn
     nb_merge_streams: true
     nb_render_markdown_format: myst
