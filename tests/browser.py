@@ -41,7 +41,7 @@ def launch():
 
 
 @contextmanager
-def tab(browser, viewport=DESK):
+def new_tab(browser, viewport=DESK):
     """A new tab in dark mode, and the faults that it meets as it loads and runs, by kind."""
     faults = {"outside": [], "script": [], "links": []}
 
@@ -99,21 +99,27 @@ def _image_files(page):
     }
 
 
-def inspect(browser, site, name):
-    """Load a page once, unfold all of it, and return its faults by kind."""
-    with tab(browser, PHONE) as (page, faults):
-        page.goto((site / name).as_uri())
-        page.evaluate("checks.settle()")
-        faults["links"] += broken_links(site, page.evaluate("checks.links()"))
-        faults["links"] += page.evaluate("checks.images()")
-        faults["maths"] = page.evaluate("checks.maths()")
-        faults["overflow"] = page.evaluate("checks.overflow()")
-        page.set_viewport_size(DESK)  # where the menus show too
-        faults["dark"] = page.evaluate("checks.dark()")
-        faults["figures"] = page.evaluate("files => checks.figures(files)", _image_files(page))
-        faults["sliders"] = _sliders(page)
-        page.evaluate("dispatchEvent(new Event('beforeprint'))")
-        page.set_viewport_size(PAPER)
-        page.emulate_media(media="print")
-        faults["print"] = page.evaluate("checks.paper()")
+def inspect(tab, site, name):
+    """Load a page once, unfold all of it, and return its faults by kind.
+
+    Pages share a `tab`, because a new one compiles the theme's scripts again.
+    """
+    page, met = tab
+    for found in met.values():
+        found.clear()
+    page.emulate_media(media="screen")
+    page.set_viewport_size(PHONE)
+    page.goto((site / name).as_uri())
+    page.evaluate("checks.settle()")
+    links = broken_links(site, page.evaluate("checks.links()")) + page.evaluate("checks.images()")
+    faults = {kind: page.evaluate(f"checks.{kind}()") for kind in ("maths", "overflow")}
+    page.set_viewport_size(DESK)  # where the menus show too
+    faults["dark"] = page.evaluate("checks.dark()")
+    faults["figures"] = page.evaluate("files => checks.figures(files)", _image_files(page))
+    faults["sliders"] = _sliders(page)
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    page.set_viewport_size(PAPER)
+    faults["print"] = page.evaluate("checks.paper()")
+    faults |= met | {"links": met["links"] + links}
     return {kind: list(dict.fromkeys(found)) for kind, found in faults.items() if found}

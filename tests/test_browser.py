@@ -24,9 +24,15 @@ def chromium():
         yield launched
 
 
+@pytest.fixture(scope="module")
+def tab(chromium):
+    with browser.new_tab(chromium) as opened:
+        yield opened
+
+
 @pytest.mark.parametrize("name", [name for name in pages(SITE) if name != "index.html"])
-def test_a_page_has_no_fault(chromium, name):
-    if faults := browser.inspect(chromium, SITE, name):
+def test_a_page_has_no_fault(tab, name):
+    if faults := browser.inspect(tab, SITE, name):
         first = {kind: found[:10] for kind, found in faults.items()}
         pytest.fail(json.dumps(first, indent=1, ensure_ascii=False), pytrace=False)
 
@@ -42,7 +48,7 @@ def test_at_least_eight_chapters_have_a_slider():
 
 def test_search_leads_from_the_front_door_to_a_chapter(chromium):
     need_whole_book()
-    with browser.tab(chromium) as (page, faults):
+    with browser.new_tab(chromium) as (page, faults):
         page.goto((SITE / "index.html").as_uri(), wait_until="commit")
         page.wait_for_url("**/book/index.html")
         page.locator("button.search-button-field").click()
@@ -55,7 +61,7 @@ def test_search_leads_from_the_front_door_to_a_chapter(chromium):
 
 
 def test_the_phone_menu_opens_and_navigates(chromium):
-    with browser.tab(chromium, browser.PHONE) as (page, faults):
+    with browser.new_tab(chromium, browser.PHONE) as (page, faults):
         page.goto((SITE / "book/index.html").as_uri())
         link = page.locator("nav.bd-links a[href$='reference/commands.html']")
         link.wait_for(state="hidden")
@@ -72,7 +78,7 @@ def test_a_dark_page_prints_light_with_its_solutions_and_then_is_as_it_was(chrom
         theme: document.documentElement.dataset.theme,
         folded: document.querySelectorAll('.solution.toggle-hidden').length > 0,
     })"""
-    with browser.tab(chromium) as (page, faults):
+    with browser.new_tab(chromium) as (page, faults):
         page.goto((SITE / "book/set-covering/incorrect-bound.html").as_uri())
         page.evaluate("MathJax.startup.promise")
         page.evaluate("localStorage.mode = document.documentElement.dataset.mode = 'dark'")
@@ -105,7 +111,7 @@ def _slider(values, slope):
     return figures.slider_html(draw, values, "slope", "A line.", "A line.")
 
 
-def _inspect(chromium, folder, body):
+def _inspect(tab, folder, body):
     """The faults of the sound page with `body` added."""
     Image.linear_gradient("L").convert("RGBA").save(folder / "ramp.png")
     ink = Image.new("RGBA", (90, 90))
@@ -113,12 +119,12 @@ def _inspect(chromium, folder, body):
     ink.save(folder / "black-on-nothing.png")
     mathjax = (SITE / "_static/mathjax/tex-chtml.js").as_uri()
     (folder / "page.html").write_text(SOUND % (mathjax, body), "utf-8")
-    return browser.inspect(chromium, folder, "page.html")
+    return browser.inspect(tab, folder, "page.html")
 
 
-def test_a_sound_page_passes(chromium, tmp_path):
+def test_a_sound_page_passes(tab, tmp_path):
     body = '<img src="ramp.png">' + _slider([0, 1], lambda value: value)
-    assert _inspect(chromium, tmp_path, body) == {}
+    assert _inspect(tab, tmp_path, body) == {}
 
 
 WIDE = '<p style="width: 900px; text-align: right">far</p>'
@@ -164,15 +170,15 @@ PLANTED = {
 
 
 @pytest.mark.parametrize("kind", PLANTED)
-def test_planted_faults_are_found(chromium, tmp_path, kind):
-    found = "\n".join(_inspect(chromium, tmp_path, "".join(PLANTED[kind]))[kind])
+def test_planted_faults_are_found(tab, tmp_path, kind):
+    found = "\n".join(_inspect(tab, tmp_path, "".join(PLANTED[kind]))[kind])
     assert [sign for sign in PLANTED[kind].values() if sign not in found] == [], found
 
 
-def test_dead_sliders_are_found(chromium, tmp_path):
+def test_dead_sliders_are_found(tab, tmp_path):
     working = _slider([0, 1], lambda value: value)
     body = _slider([0, 1], lambda value: 1) + working.replace("<span hidden>1", "<span hidden>0")
-    found = _inspect(chromium, tmp_path, body + working.replace(" hidden src", " src"))["sliders"]
+    found = _inspect(tab, tmp_path, body + working.replace(" hidden src", " src"))["sliders"]
     assert [fault.split(":")[0] for fault in found] == [
         "the picture stays",
         "a label repeats",
@@ -180,11 +186,11 @@ def test_dead_sliders_are_found(chromium, tmp_path):
     ]
 
 
-def test_an_outside_request_is_recorded_and_never_sent(chromium, tmp_path):
+def test_an_outside_request_is_recorded_and_never_sent(tab, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as server:
         host = f"127.0.0.1:{server.getsockname()[1]}"
         body = f'<img src="http://{host}/a"><script>new WebSocket("ws://{host}/b")</script>'
-        found = _inspect(chromium, tmp_path, body)["outside"]
+        found = _inspect(tab, tmp_path, body)["outside"]
         assert sorted(found) == [f"http://{host}/a", f"ws://{host}/b"]
         server.setblocking(False)
         with pytest.raises(BlockingIOError):  # nothing has connected

@@ -1,4 +1,4 @@
-"""Links each entry of the API reference to the chapters that use it, as their code shows."""
+"""Links each entry of the API reference to its source, and to the chapters whose code uses it."""
 
 import ast
 import json
@@ -119,7 +119,15 @@ def _link(app: Sphinx, domain: str, kind: str, content: addnodes.desc_content) -
     content.insert(0, line)
 
 
+def _without_maths(app: Sphinx, page: str, template: str, context: dict, tree: Any) -> None:
+    """A page of source code has no maths, and MathJax is slow to load."""
+    if page.startswith("_modules/"):
+        scripts = context["script_files"]
+        scripts[:] = [script for script in scripts if "mathjax" not in str(script.filename)]
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     app.setup_extension("sphinx.ext.viewcode")
     app.connect("object-description-transform", _link)
+    app.connect("html-page-context", _without_maths, priority=900)
     return {"parallel_read_safe": True}
