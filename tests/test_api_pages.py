@@ -10,7 +10,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from companion._paths import SHIPPED
-from companion.build.api_links import distances
+from companion.build.api_links import distances, nearest
 from companion.page import Page
 from tests.built_site import CHAPTERS, SITE, need_whole_book
 
@@ -66,6 +66,14 @@ def test_uses_are_read_from_code_and_followed_through_the_package():
     steps = {name: n for (_, name), n in found.items()}
     assert {name for name in steps if steps[name] == 0} == {"theorem_2_4", "KMP", "read_table"}
     assert steps["Report"] > 0 and not {"theorem_2_1", "SCSVM"} & set(steps)
+
+
+def test_only_the_closest_chapters_are_named():
+    chapters = {"a": {("m", "f"): 1, ("m", "g"): 2}, "b": {("m", "f"): 0, ("m", "g"): 3}}
+    assert nearest(("m", "f"), chapters) == ("Used in", ["b"])
+    assert nearest(("m", "g"), chapters) == ("Used indirectly in", ["a"])
+    assert nearest(("m", "h"), chapters) == ("Its module is used in", ["b"])
+    assert nearest(("n", "f"), chapters)[1] == []
 
 
 def test_the_opening_example_prints_what_it_shows():

@@ -36,7 +36,9 @@ def _mentions(tree: ast.AST, namespace: Mapping[str, Any]) -> set[Name]:
             return getattr(owner, node.attr, None) if ismodule(owner) else None
         return namespace.get(node.id) if isinstance(node, ast.Name) else None
 
-    return {name for node in ast.walk(tree) if (name := _name(value(node)))}
+    found = [value(node) for node in ast.walk(tree)]
+    found += [item for table in found if isinstance(table, dict) for item in table.values()]
+    return {name for item in found if (name := _name(item) or _name(type(item)))}
 
 
 @cache
@@ -96,27 +98,33 @@ def _chapters(stage: Path) -> dict[str, dict[Name, int]]:
     }
 
 
+def nearest(name: Name, chapters: Mapping[str, dict[Name, int]]) -> tuple[str, list[str]]:
+    """The chapters that come closest to using `name`, and the words that say how close."""
+    if steps := {doc: uses[name] for doc, uses in chapters.items() if name in uses}:
+        least = min(steps.values())
+        docs = [doc for doc in steps if steps[doc] == least]
+        return "Used indirectly in" if least else "Used in", docs
+    return "Its module is used in", [
+        doc
+        for doc, uses in chapters.items()
+        if any(module == name[0] and not uses[module, other] for module, other in uses)
+    ]
+
+
 def _link(app: Sphinx, domain: str, kind: str, content: addnodes.desc_content) -> None:
-    signature = content.parent.children[0]
-    if domain != "py" or kind not in ("class", "function") or not signature.get("module"):
-        return
-    name = None
-    with suppress(ImportError, AttributeError):  # described by hand, and not importable
-        name = _name(resolve_name(f"{signature['module']}.{signature['fullname']}"))
-    chapters = _chapters(Path(app.srcdir)) if name else {}
-    steps = {doc: uses[name] for doc, uses in chapters.items() if name in uses}
-    if not steps:
-        return
-    least = min(steps.values())
+    signature, name = content.parent.children[0], None
+    if domain == "py" and kind in ("class", "function") and signature.get("module"):
+        with suppress(ImportError, AttributeError):  # described by hand, and not importable
+            name = _name(resolve_name(f"{signature['module']}.{signature['fullname']}"))
+    how, docs = nearest(name, _chapters(Path(app.srcdir))) if name else ("", [])
     line = nodes.paragraph(classes=["chapters", "no-search"])
-    line += nodes.Text("Used indirectly in: " if least else "Used in: ")
-    for doc in (doc for doc in steps if steps[doc] == least):
+    for doc in docs:
         target = {"reftarget": f"/{doc}", "refdoc": app.env.docname, "refexplicit": False}
         link = addnodes.pending_xref("", refdomain="std", reftype="doc", refwarn=True, **target)
         link += nodes.inline("", doc)
-        line += [link, nodes.Text(" · ")]
-    line.pop()
-    content.insert(0, line)
+        line += [nodes.Text(" · " if line.children else f"{how}: "), link]
+    if docs:
+        content.insert(0, line)
 
 
 def _without_maths(app: Sphinx, page: str, template: str, context: dict, tree: Any) -> None:
