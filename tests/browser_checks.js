@@ -95,7 +95,8 @@ window.checks = (() => {
   return {
     async settle() {
       await window.MathJax?.startup?.promise;
-      const still = "* { transition: none !important; scroll-behavior: auto !important; }";
+      // A fade that is under way would be measured as faint text.
+      const still = "* { animation: none !important; transition: none !important; }";
       document.head.append(Object.assign(document.createElement("style"), { textContent: still }));
       all(".toggle-hidden").forEach((e) => e.classList.remove("toggle-hidden"));
       all("details", article()).forEach((e) => { e.open = true; });
