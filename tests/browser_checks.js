@@ -6,7 +6,7 @@ window.checks = (() => {
   const brief = (node) => node.textContent.trim().replace(/\s+/g, " ").slice(0, 70);
   const label = (e) => `<${[e.localName, ...e.classList].join(".")}> ${e.alt ?? brief(e)}`;
   const shown = (e) => e.checkVisibility({ visibilityProperty: true, opacityProperty: true });
-  const unseen = "script, style, noscript, svg, mjx-assistive-mml, .visually-hidden";
+  const unseen = "script, style, noscript, title, desc, mjx-assistive-mml, .visually-hidden";
 
   function texts(root, except) {
     const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
@@ -45,11 +45,23 @@ window.checks = (() => {
   const luminance = ([r, g, b]) => 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b);
   const ratio = (a, b) => (Math.max(a, b) + 0.05) / (Math.min(a, b) + 0.05);
 
+  // In a drawing, text lies on the rectangles under its middle.
+  function tiled(e, ground) {
+    if (!e.ownerSVGElement) return ground;
+    const box = e.getBoundingClientRect();
+    const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+    const covers = (r) => r.left < x && x < r.right && r.top < y && y < r.bottom;
+    return all("rect", e.ownerSVGElement)
+      .filter((rect) => style(rect).fill !== "none" && covers(rect.getBoundingClientRect()))
+      .reduce((under, r) => over(colour(style(r).fill), under, style(r).fillOpacity), ground);
+  }
+
   function faint(behind) {
     const holders = texts(document.body, unseen).map((node) => node.parentElement);
     return [...new Set([...holders, ...all("mjx-math")])].filter(shown).flatMap((e) => {
-      const ground = behind(e);
-      const ink = over(colour(style(e).color), ground, opacity(e));
+      const ground = tiled(e, behind(e));
+      const paint = e instanceof SVGElement ? style(e).fill : style(e).color;
+      const ink = over(colour(paint), ground, opacity(e));
       const contrast = ratio(luminance(ink), luminance(ground));
       return contrast < LEGIBLE ? [`contrast ${contrast.toFixed(1)}: ${label(e)}`] : [];
     });
@@ -104,7 +116,7 @@ window.checks = (() => {
       await document.fonts.ready;
     },
 
-    links: () => all("a[href]").map((a) => a.href),
+    links: () => all("a[href]").map((a) => new URL(a.getAttribute("href"), location).href),
 
     images: () =>
       all("img").filter((e) => !e.naturalWidth).map((e) => `image ${e.src.slice(0, 120)}`),

@@ -135,6 +135,7 @@ PLANTED = {
     },
     "links": {
         '<a href="gone.html">a</a>': "gone.html",
+        '<svg><a href="drawn.html"></a></svg>': "drawn.html",
         '<a href="#nowhere">a</a>': "#nowhere",
         f'<a href="{(SITE / "index.html").as_uri()}">outside the site</a>': "index.html",
         '<img src="data:image/png;base64,AAAA">': "image data:",
@@ -153,6 +154,7 @@ PLANTED = {
     },
     "dark": {
         '<p style="color: #444">dim</p>': "dim",
+        '<svg><text y="20">drawn in black</text></svg>': "drawn in black",
         '<p style="background: #ddd">slab</p>': "slab",
         '<div style="opacity: 0.2"><p>faded</p></div>': "faded",
     },
