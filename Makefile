@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: book test lint benchmarks clean
+.PHONY: book test lint benchmarks faults clean
 
 book: .venv/installed
 	$(BIN)/companion build
@@ -19,6 +19,9 @@ lint: .venv/installed
 benchmarks: .venv/installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.run
+
+faults: .venv/installed
+	$(BIN)/python -m faults.run
 
 clean:
 	rm -rf _build

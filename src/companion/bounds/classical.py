@@ -47,7 +47,8 @@ def _theorem_2_2(m: float, growth_2m: float, epsilon: float) -> float:
 def theorem_2_3(m: ArrayLike, d: ArrayLike, delta: ArrayLike = 0.05) -> Value:
     r"""Risk of a consistent member of a class of VC dimension `d`.
 
-    :math:`\frac2m \left(d \log_2\frac{2em}{d} + \log_2\frac2\delta\right)`.
+    .. math::
+        \frac2m \left(d \log_2\frac{2em}{d} + \log_2\frac2\delta\right).
 
     Examples
     --------
@@ -67,7 +68,8 @@ def _theorem_2_3(m: float, d: float, delta: float) -> float:
 def theorem_2_4(m: ArrayLike, d: ArrayLike, delta: ArrayLike = 0.05) -> Value:
     r"""Risk of a consistent classifier rebuilt from `d` of the `m` examples.
 
-    :math:`\frac1{m-d} \left(d \ln\frac{em}{d} + \ln\frac m\delta\right)`.
+    .. math::
+        \frac1{m-d} \left(d \ln\frac{em}{d} + \ln\frac m\delta\right).
 
     Examples
     --------
@@ -87,7 +89,8 @@ def _theorem_2_4(m: float, d: float, delta: float) -> float:
 def remark_2_1(m: ArrayLike, d: ArrayLike, k: ArrayLike, delta: ArrayLike = 0.05) -> Value:
     r"""Theorem 2.4 with `k` errors outside the compression set, in its repaired form.
 
-    :math:`\frac1{m-d-k} \left(d \ln\frac{em}{d} + \ln\binom{m-d}{k} + \ln\frac{m^2}\delta\right)`.
+    .. math::
+        \frac1{m-d-k} \left(d \ln\frac{em}{d} + \ln\binom{m-d}{k} + \ln\frac{m^2}\delta\right).
 
     Examples
     --------

@@ -30,9 +30,11 @@ def tuple_bound(
 ) -> Value:
     r"""True mean of a 0-1 loss on random tuples of at most `d` voters, from its sample mean.
 
-    :math:`\mathrm{kl}^{-1}\left(\frac{m}{m-d}\, \text{loss},\;
-    \frac{\mathrm{KL}^* + \ln(2 \sqrt m / \delta)}{m - d}\right)`, where `kl` is
-    :math:`\mathrm{KL}^*`, the divergence of the tuples from their prior. It is 1 if
+    .. math::
+        \mathrm{kl}^{-1}\left(\frac{m}{m-d}\, \text{loss},\;
+        \frac{\mathrm{KL}^* + \ln(2 \sqrt m / \delta)}{m - d}\right),
+
+    where `kl` is :math:`\mathrm{KL}^*`, the divergence of the tuples from their prior. It is 1 if
     `d` is not below `m`.
 
     Examples
@@ -66,7 +68,9 @@ def catoni_bound(
 ) -> Value:
     r"""The talk's first theorem, corrected: a bound on the true quadratic loss, hence on the risk.
 
-    :math:`Z(c-1) + c \left[\ell_S + \frac{2 (Z'\, \mathrm{KL} + Z \ln(1/\delta))}{C_1 m}\right]`,
+    .. math::
+        Z(c-1) + c \left[\ell_S + \frac{2 (Z'\, \mathrm{KL} + Z \ln(1/\delta))}{C_1 m}\right],
+
     where :math:`c = \frac{m}{m-2} \frac{C_1}{1 - e^{-C_1}}`, :math:`Z = (1 + 1/\theta)^2` and
     :math:`Z' = 2(1+\theta)/\theta^2`. `loss` is :math:`\ell_S` and `margin` is :math:`\theta`.
     Divide `delta` by the number of pairs (`margin`, `c1`) tried. The value may exceed 1.
@@ -141,7 +145,10 @@ def c_bound(margins: ArrayLike, delta: float = 0.05) -> float:
 def committee_error(margins: ArrayLike, size: ArrayLike) -> Value:
     r"""Chance that the majority of an odd number of random voters errs at each margin.
 
-    :math:`b_N(M) = \Pr[\mathrm{Binomial}(N, (1 + M)/2) < N/2]`, where :math:`N` is `size`.
+    .. math::
+        b_N(M) = \Pr[\mathrm{Binomial}(N, (1 + M)/2) < N/2],
+
+    where :math:`N` is `size`.
 
     Examples
     --------

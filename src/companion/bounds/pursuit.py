@@ -132,7 +132,8 @@ def theorem_4_3(
 def corollary_4_1(m: ArrayLike, d: ArrayLike, loss: ArrayLike, delta: ArrayLike = 0.05) -> Value:
     r"""Theorem 4.3 for sparse KPCA with a Gaussian kernel, whose loss is at most 1.
 
-    :math:`\text{loss} + \sqrt{[d \ln(em/d) + \ln(2m/\delta)] / (2(m - d))}`.
+    .. math::
+        \text{loss} + \sqrt{[d \ln(em/d) + \ln(2m/\delta)] / (2(m - d))}.
 
     Examples
     --------

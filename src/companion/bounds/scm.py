@@ -31,8 +31,11 @@ def theorem_3_1(
 ) -> Value:
     r"""Risk of a machine with `d` balls, `c_p` of them centred in P; two points per ball.
 
-    :math:`1 - \exp\left(-\frac{1}{m-2d-k} \ln\left[\binom{m}{2d}\binom{2d}{c_p}\binom{m-2d}{k}
-    \frac{2m^2d}{\delta}\right]\right)`, and 1 for a machine with no ball.
+    .. math::
+        1 - \exp\left(-\frac{1}{m-2d-k} \ln\left[\binom{m}{2d}\binom{2d}{c_p}\binom{m-2d}{k}
+        \frac{2m^2d}{\delta}\right]\right),
+
+    and 1 for a machine with no ball.
 
     Examples
     --------
@@ -65,8 +68,9 @@ def theorem_3_2(
 ) -> Value:
     r"""Risk of a machine rebuilt from :math:`d = c_p + c_n + b` distinct points.
 
-    :math:`1 - \exp\left(-\frac{1}{m-d-k} \ln\frac{\binom md \binom{m-d}{k} \binom{c_p+b}{b}}
-    {\zeta(d)\zeta(k)\zeta(b)\,\delta}\right)`.
+    .. math::
+        1 - \exp\left(-\frac{1}{m-d-k} \ln\frac{\binom md \binom{m-d}{k} \binom{c_p+b}{b}}
+        {\zeta(d)\zeta(k)\zeta(b)\,\delta}\right).
 
     Examples
     --------
@@ -151,8 +155,9 @@ def theorem_3_3_p(
 ) -> Value:
     r"""Risk on the class P alone, with :math:`d_p = c_p + b` and :math:`d_n = c_n`.
 
-    :math:`1 - \exp\left(-\frac{1}{m_p-d_p-k_p} \ln\frac{\binom{m_p}{d_p}\binom{m_n}{d_n}
-    \binom{d_p}{b}\binom{m_p-d_p}{k_p}}{\zeta(d_p)\zeta(d_n)\zeta(b)\zeta(k_p)\,\delta}\right)`.
+    .. math::
+        1 - \exp\left(-\frac{1}{m_p-d_p-k_p} \ln\frac{\binom{m_p}{d_p}\binom{m_n}{d_n}
+        \binom{d_p}{b}\binom{m_p-d_p}{k_p}}{\zeta(d_p)\zeta(d_n)\zeta(b)\zeta(k_p)\,\delta}\right).
 
     Examples
     --------
@@ -203,7 +208,10 @@ def _theorem_3_3(
 def class_shares(m_p: ArrayLike, m_n: ArrayLike, delta: ArrayLike = 0.05) -> tuple[Value, Value]:
     r"""Upper limits on the two class probabilities, each at a quarter of `delta`.
 
-    :math:`\bar p_P = \overline{\mathrm{Bin}}(m, m_p, \delta / 4)`, and :math:`\bar p_N` likewise.
+    .. math::
+        \bar p_P = \overline{\mathrm{Bin}}(m, m_p, \delta / 4),
+
+    and :math:`\bar p_N` likewise.
 
     Examples
     --------
@@ -233,7 +241,8 @@ def theorem_3_4_from_eps(
 ) -> Value:
     r"""`theorem_3_4` from given bounds on the two class risks, as in Example 3.1.
 
-    :math:`\bar p_P\, l_p\, \epsilon_P + \bar p_N\, l_n\, \epsilon_N`.
+    .. math::
+        \bar p_P\, l_p\, \epsilon_P + \bar p_N\, l_n\, \epsilon_N.
 
     Examples
     --------
@@ -289,8 +298,10 @@ def theorem_3_4(
 ) -> Value:
     r"""Expected loss when errors on P and N cost `l_p` and `l_n`. Not clipped.
 
-    :math:`\bar p_P\, l_p\, \epsilon_P + \bar p_N\, l_n\, \epsilon_N`, from `class_shares` and
-    Theorem 3.3 at a quarter of `delta`.
+    .. math::
+        \bar p_P\, l_p\, \epsilon_P + \bar p_N\, l_n\, \epsilon_N,
+
+    from `class_shares` and Theorem 3.3 at a quarter of `delta`.
 
     Examples
     --------

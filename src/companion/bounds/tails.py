@@ -81,7 +81,8 @@ def binomial_tail_inverse(m: ArrayLike, k: ArrayLike, delta: ArrayLike = 0.05) -
 
     This is equation 3.14 of the thesis, the upper Clopper-Pearson limit.
 
-    :math:`\overline{\mathrm{Bin}}(m, k, \delta) = \max\{p : \mathrm{Bin}(m, k, p) \ge \delta\}`.
+    .. math::
+        \overline{\mathrm{Bin}}(m, k, \delta) = \max\{p : \mathrm{Bin}(m, k, p) \ge \delta\}.
 
     Examples
     --------
