@@ -100,11 +100,12 @@ def summary(trials: Sequence[Trial]) -> str:
 
 
 def table(trials: Sequence[Trial]) -> str:
-    rows = [
-        f"| {t.fault.what} | `{t.fault.file}` | {f'`{t.claim}`' if t.claim else '**none**'} |"
-        for t in trials
-    ]
-    head = ["| Fault | In | First claim to fail |", "|---|---|---|"]
+    def outcome(t: Trial) -> str:
+        crashed = "" if t.note == "survived" else ", but an error stops the chapter"
+        return f"`{t.claim}`" if t.claim else f"**none**{crashed}"
+
+    rows = [f"| {t.fault.what} | {outcome(t)} |" for t in trials]
+    head = ["| Fault | First claim to fail |", "|---|---|"]
     return "\n".join([f"**{summary(trials)}**", "", *head, *rows, ""])
 
 

@@ -52,7 +52,9 @@ def test_only_a_failed_claim_is_a_catch(tmp_path):
     assert wrong.claim == "tiny.sum"
     assert (harmless.claim, harmless.note) == ("", "survived")
     assert not crash.claim and "ZeroDivisionError" in crash.note
-    assert "1 of the 3 faults (33%)" in run.table(trials)
+    headline, *_, first, second, third = run.table(trials).splitlines()
+    assert "1 of the 3 faults (33%)" in headline and "`tiny.sum`" in first
+    assert second.endswith("**none** |") and "an error stops" in third
     assert file.read_text() == "SUM = 2 + 2\n"
 
 

@@ -74,7 +74,7 @@ def test_the_printed_tests_are_the_machine():
         line, side, radius = re.match(r".* line (\d+) is (\w+) (\S+)\. Line", test).groups()
         distance = np.linalg.norm(X - s.rows([int(line) - 2])[0], axis=1)
         fires.append(distance > float(radius) if side == "above" else distance < float(radius))
-    usual = 1 if "predicts 'high'" in first else -1
+    usual = 1 if "predicts the class 'high'" in first else -1
     assert tests
     assert (
         np.where(np.any(fires, 0), -usual, usual) == s.results[words.shown(s)].predictions

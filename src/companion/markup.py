@@ -84,9 +84,12 @@ def card(claim: Mapping[str, Any], footer: str = "") -> str:
         for name in ("printed", "computed", "tolerance")
         if claim[name] is not None
     )
+    name = source_name(claim["id"])
+    if claim["verdict"] == "new" and claim["id"][-1].isdigit():
+        name = f"Beyond {name}"  # the number is the thesis's, and the result is not
     return (
         f'<div class="claim {claim["verdict"]}" id="{escape(anchor(claim["key"]))}">'
-        f"<p>{badge(claim['verdict'])} <b>{text(source_name(claim['id']))}.</b> "
+        f"<p>{badge(claim['verdict'])} <b>{text(name)}.</b> "
         f'{statement(claim)}</p><div class="facts">{facts}{footer}</div></div>'
     )
 

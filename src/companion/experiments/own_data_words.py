@@ -107,7 +107,8 @@ def rule(study: Study) -> tuple[list[str], pd.DataFrame]:
         kept, other = (problem.classes[int(sign * model.kept_label_)] for sign in (1, -1))
         used = [ball.centre for ball in model.balls_]
         said = [
-            f"{name} predicts {kept}" + (f", but {other} if any of these holds." if used else ".")
+            f"{name} predicts the class {kept}"
+            + (f", or {other} if any of these holds." if used else ".")
         ]
         for ball, radius, inside in zip(model.balls_, *model.rule_[1:], strict=True):
             said.append(

@@ -82,5 +82,5 @@ def stack(paths: list[np.ndarray]) -> np.ndarray:
 
 def spread(values: np.ndarray, form: str = ".3f") -> str:
     """A median, with the range that holds the middle 80% of the values."""
-    low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
-    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
+    low, high = np.quantile(values, [0.1, 0.9], method="nearest")  # a value may be infinite
+    return f"{np.median(values):{form}} ({low:{form}} to {high:{form}})"
