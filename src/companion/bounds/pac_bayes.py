@@ -89,10 +89,11 @@ def catoni_bound(
 def aligned_bound(
     loss: ArrayLike, m: ArrayLike, margin: ArrayLike, delta: ArrayLike = 0.05
 ) -> Value:
-    r"""The talk's second theorem, corrected: the same quantity, with no KL term.
+    r"""The talk's second theorem, corrected: a bound on the true quadratic loss with no KL term.
 
-    :math:`Z (2u - 1)`, where :math:`u` is `tuple_bound` at the loss :math:`\frac12 + \ell_S / 2Z`
-    with :math:`d = 2`. Divide `delta` by the number of margins tried. The value may exceed 1.
+    It is :math:`Z (2u - 1)`, where :math:`Z = (1 + 1/\theta)^2` and :math:`u` is `tuple_bound` at
+    the loss :math:`\frac12 + \ell_S / 2Z` with :math:`d = 2`. Divide `delta` by the number of
+    margins tried. The value may exceed 1.
 
     Examples
     --------
