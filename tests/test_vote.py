@@ -13,10 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from companion import SCSVM, bounds, vote
 from companion.kernels import Kernel
 from companion.vote import Ball, Quadratic, Tanh, coordinate, minimise
+from companion.vote.problem import Problem
 
 SOLVERS = ["auto", "interior", "newton", "coordinate"]
 
@@ -275,3 +277,15 @@ def test_aligning_keeps_the_vote(seed):
     np.testing.assert_allclose(aligned.sum(axis=1), P.sum(axis=1))
     A = np.max(Q.sum(axis=1) / P.sum(axis=1))
     np.testing.assert_allclose(A * np.diff(aligned), np.diff(Q), atol=1e-9)
+
+
+def test_a_small_problem_uses_one_blas_thread_and_leaves_the_setting_alone(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen = []
+    monkeypatch.setattr(Problem, "gap", lambda *_: seen.append(threads()) or 0.0)
+    with threadpool_limits(2, user_api="blas"):
+        before = threads()
+        minimise(Quadratic(np.eye(3), [1, 1, -1]))
+        assert seen == [{1}] and threads() == before

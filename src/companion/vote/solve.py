@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
+from threadpoolctl import ThreadpoolController
 
 from companion import _checks
 from companion.vote.coordinate import coordinate
@@ -18,6 +21,8 @@ from companion.vote.problem import Problem, Quadratic, checked_sample
 from companion.vote.voters import divergence
 
 _MAX_ITER = {"auto": 200, "interior": 100, "newton": 500, "coordinate": 1000}
+_THREADED_ROWS = 1500
+_controller = cache(ThreadpoolController)  # finding the libraries takes longer than a small fit
 
 
 class Solution(NamedTuple):
@@ -42,6 +47,11 @@ class Solution(NamedTuple):
     loss: float
     kl: float
     gaps: np.ndarray
+
+
+def _threads(m: int) -> AbstractContextManager:
+    """One BLAS thread for a small sample, on which NumPy's and SciPy's threads slow each other."""
+    return _controller().limit(limits=1, user_api="blas") if m < _THREADED_ROWS else nullcontext()
 
 
 def checked_settings(margin: Any, C: Any, solver: Any, tol: Any, max_iter: Any) -> None:
@@ -95,13 +105,14 @@ def minimise(
         iterates = interior(problem)
 
     gaps, least, best = [], np.inf, np.zeros(data.n)
-    for v, gradient in islice(iterates, max_iter or _MAX_ITER[solver]):
-        gaps.append(problem.gap(v, gradient))
-        if gaps[-1] < least:
-            least, best = gaps[-1], v
-        if least <= tol:
-            break
-    else:
+    with _threads(data.m):
+        for v, gradient in islice(iterates, max_iter or _MAX_ITER[solver]):
+            gaps.append(problem.gap(v, gradient))
+            if gaps[-1] < least:
+                least, best = gaps[-1], v
+            if least <= tol:
+                break
+    if least > tol:
         advice = "use solver='auto', or " if solver != "auto" else ""
         warnings.warn(
             f"the duality gap is {least:.3g} after {len(gaps)} iterations, above tol={tol:g}; "
@@ -147,7 +158,8 @@ def cross_validate(
     errors, losses, seen = np.zeros(len(settings)), np.zeros(len(settings)), 0
     for train, held in folds:
         data = Quadratic(K[np.ix_(train, train)], y[train])
-        data.hessian()
+        with _threads(data.m):
+            data.hessian()
         K_held, y_held = K[np.ix_(held, train)], y[held]
         seen += len(y_held)
         for i, (U, C) in enumerate(settings):
