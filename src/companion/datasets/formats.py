@@ -70,11 +70,11 @@ def guess_encoding(data: bytes) -> str:
     try:
         data.decode()
     except UnicodeDecodeError:
-        # Windows-1252 decodes nearly anything. Long runs of accents are another script, and
-        # accents that are mostly valid UTF-8 are a damaged file.
+        # Windows-1252 decodes nearly anything. Many accents, or a long run, are another script,
+        # and accents that are valid UTF-8 are a damaged file.
         valid = data.decode("utf-8", "ignore")
-        accents, broken = len(re.findall(r"[^\0-\x7f]", valid)), len(data) - len(valid.encode())
-        if accents < broken and not re.search(rb"[\x80-\xff]{4}", data):
+        western = len(valid) >= 0.75 * len(data) and not re.search(rb"[\x80-\xff]{4}", data)
+        if western and valid.isascii():
             return "cp1252"
     return "utf-8"
 
