@@ -8,6 +8,7 @@ import pytest
 from companion._paths import SHIPPED
 from companion.build import inventory
 from companion.build.book import Book
+from tests.built_site import SITE, need_whole_book
 
 ITEMS = inventory.read(SHIPPED)
 # The last number of each kind in the thesis, for each of its chapters that has one.
@@ -42,11 +43,8 @@ def is_passage(claim_id):
 
 @pytest.fixture(scope="module")
 def claims():
-    file = SHIPPED / "_build/html/claims.json"
-    found = json.loads(file.read_bytes()) if file.is_file() else []
-    if set(Book(SHIPPED).chapters) - {claim["chapter"] for claim in found}:
-        pytest.skip("there is no build of the whole book: run `companion build` first")
-    return found
+    need_whole_book()
+    return json.loads((SITE / "claims.json").read_bytes())
 
 
 @pytest.mark.parametrize("kind", LAST)
